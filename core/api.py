@@ -1,0 +1,77 @@
+"""The names that `import spatialclust` offers."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from .data.frames import as_source
+from .data.variables import (
+    Exact,
+    Interval,
+    Intuitionistic,
+    Margin,
+    Normal,
+    Trapezoid,
+    Triangle,
+    Variable,
+)
+from .errors import DataError, FitError, OptionError, SpatialClustError
+from .job import Job
+from .methods.intuitionistic import c_oowifq, entropy_distance, oowifq
+from .methods.pfcm import picture_degrees
+from .progress import SILENT
+from .results.result import Result
+from .run import run
+
+__all__ = [
+    "DataError",
+    "Exact",
+    "FitError",
+    "Interval",
+    "Intuitionistic",
+    "Margin",
+    "Normal",
+    "OptionError",
+    "Result",
+    "SpatialClustError",
+    "Trapezoid",
+    "Triangle",
+    "c_oowifq",
+    "cluster",
+    "entropy_distance",
+    "oowifq",
+    "picture_degrees",
+]
+
+
+def cluster(
+    data: Any,
+    fields: Iterable[str | int | Variable] | str | Variable | None = None,
+    method: str = "fcm",
+    k: int | None = None,
+    **options: Any,
+) -> Result:
+    """Cluster the rows of a 2-D array, a DataFrame or a GeoDataFrame.
+
+    Args:
+        data: the rows. It is not changed.
+        fields: column names, or positions in an array. By default the columns of numbers, except
+            ids, codes and earlier results; `Result.fields` says which were taken.
+        method: "fcm", "pfcm", "dpfcm", "iifc" or "cpfcm".
+        k: the number of clusters; 4 by default.
+        **options: the method's options, such as `m`, `scale` and `seed`; see docs/options.md.
+
+    Raises:
+        SpatialClustError: with a message that names the field, row or option at fault.
+    """
+    source = as_source(data)
+    if fields is None:
+        fields = () if options.get("groups") else source.default_fields()
+    elif isinstance(fields, str | int | Variable):
+        fields = [fields]
+    job = Job.create(method, fields, {"k": k, **options}, source.names)
+    result = run(job, source.table(job.columns), SILENT)
+    result.source_frame = source.frame
+    for warning in result.warnings:
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+    return result

@@ -1,0 +1,116 @@
+"""The one place where cells become numbers. An empty cell becomes NaN, never 0."""
+
+import re
+from contextlib import suppress
+from decimal import Decimal
+from numbers import Real
+from typing import NoReturn
+
+import numpy as np
+
+from ..arrays import Cells, Floats
+from ..errors import DataError
+from .table import RowNames
+
+_EMPTY = re.compile(r"|#?n/?a|<na>|null|none|[+-]?(nan|inf|infinity)", re.IGNORECASE)
+_MARKS = {"point": ".", "comma": ","}
+_OTHER = {".": ",", ",": "."}
+# For each decimal mark: digits, perhaps in threes set off by the other mark, a space or a quote.
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?\s*(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}\s'\u2019])\d{{3}}((?P=gap)\d{{3}})*)"
+        rf"([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
+    for mark, other in _OTHER.items()
+}
+
+
+def to_numbers(cells: Cells, field: str, rows: RowNames, decimal: str = "auto") -> Floats:
+    """A column as floats. `decimal` is "point", "comma", or "auto" to tell from the column."""
+    if cells.dtype.kind in "fiub":
+        return cells.astype(np.float64, copy=False)
+    items = cells.astype(object).tolist() if cells.dtype.kind in "OUT" else list(map(str, cells))
+    if decimal != "comma" and (plain := _plain_numbers(items)) is not None:
+        return plain
+
+    def refuse(position: int, problem: str) -> NoReturn:
+        raise DataError(f"Field '{field}' of {rows[position]} holds '{items[position]}', {problem}")
+
+    readings: dict[str, dict[str, float]] = {}
+    numbers = np.empty(len(items))
+    for position, item in enumerate(items):
+        if item is None or isinstance(item, Real | Decimal | np.bool_):
+            numbers[position] = np.nan if item is None else item
+        elif not isinstance(item, str) or not (
+            item in readings or readings.setdefault(item, _readings(item))
+        ):
+            refuse(position, "which is not a number. Correct it, or leave the field out.")
+
+    mark = _MARKS.get(decimal) or _decimal_mark(readings)
+    for position, item in enumerate(items):
+        if isinstance(item, str):
+            ways = readings[item]
+            if mark in ways:
+                numbers[position] = ways[mark]
+            elif len(ways) == 1 and decimal == "auto":
+                (numbers[position],) = ways.values()
+            elif decimal != "auto":
+                refuse(position, f"which is not a number with a decimal {decimal}.")
+            elif _is_doubtful(ways):
+                refuse(
+                    position,
+                    f"which could mean {min(ways.values(), key=abs):g} or "
+                    f"{max(ways.values(), key=abs):g}. "
+                    "Set the option 'decimal' (Decimal mark) to point or comma.",
+                )
+            else:
+                numbers[position] = ways["."]
+    return numbers
+
+
+def is_empty(cell: object) -> bool:
+    return cell is None or bool(_EMPTY.fullmatch(str(cell).strip()))
+
+
+def is_number(cell: object) -> bool:
+    return bool(_readings(str(cell))) and not is_empty(cell)
+
+
+def _plain_numbers(items: list[object]) -> Floats | None:
+    """The quick way for a clean column. Python would read 1_2 as 12, so that is no clean one."""
+    if set(map(type, items)) <= {str, float, int, type(None)} and "_" not in "".join(
+        [item for item in items if type(item) is str]
+    ):
+        with suppress(ValueError, OverflowError):
+            return np.array([None if item == "" else item for item in items], dtype=float)
+    return None
+
+
+def _readings(text: str) -> dict[str, float]:
+    """What the text means under each decimal mark that can explain it."""
+    text = text.strip().replace("\u2212", "-")
+    if _EMPTY.fullmatch(text):
+        return dict.fromkeys(_NUMBER, np.nan)
+    return {
+        mark: float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", "."))
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(text)
+    }
+
+
+def _is_doubtful(ways: dict[str, float]) -> bool:
+    return len(ways) > 1 and abs(ways["."] - ways[","]) > 0
+
+
+def _decimal_mark(readings: dict[str, dict[str, float]]) -> str | None:
+    """The mark that settles values such as 1,234, if the column's other values show it."""
+    shown = {next(iter(ways)) for ways in readings.values() if len(ways) == 1}
+    doubtful = [text for text, ways in readings.items() if _is_doubtful(ways)]
+    if len(shown) > 1:
+        return None
+    if not shown:
+        return None if any("," in text for text in doubtful) else "."
+    (mark,) = shown
+    # 1.234 beside 5,6 may be thousands, or a slip of the hand: only 1.234,5 proves thousands.
+    groups = any(_OTHER[mark] in text for text, ways in readings.items() if len(ways) == 1)
+    return mark if groups or all(mark in text for text in doubtful) else None

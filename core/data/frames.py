@@ -1,0 +1,100 @@
+"""Arrays and data frames, in and out. pandas is imported only to hand a frame back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Cells, Floats
+from ..errors import DataError
+from ..optional import require
+from ..results.columns import WHOLE_FIELDS, carried_names
+from .suggestion import PREVIEW_ROWS, suggest_fields
+from .table import RowNames, Table
+
+
+def as_source(data: Any) -> ArraySource | FrameSource:
+    return FrameSource(data) if hasattr(data, "iloc") else ArraySource(data)
+
+
+class ArraySource:
+    """A (rows, fields) array, whose fields are named by position."""
+
+    def __init__(self, data: Any) -> None:
+        shape_error = DataError("The data must be a 2-D array of rows by fields, or a DataFrame.")
+        try:
+            array = np.asanyarray(data)
+        except ValueError as error:
+            raise shape_error from error
+        if array.ndim != 2:
+            raise shape_error
+        if np.ma.is_masked(array):
+            array = np.where(np.ma.getmaskarray(array), np.nan, np.ma.getdata(array))
+        self._array = np.asarray(array)
+        self.names = [str(position) for position in range(array.shape[1])]
+
+    def default_fields(self) -> list[str]:
+        return self.names
+
+    def table(self, names: Sequence[str]) -> Table:
+        columns = {name: self._array[:, int(name)] for name in names}
+        return Table(columns, RowNames(range(len(self._array))))
+
+    def frame(self) -> Any:
+        return require("pandas", "to_frame()").DataFrame(self._array)
+
+
+class FrameSource:
+    """A DataFrame or GeoDataFrame."""
+
+    def __init__(self, data: Any) -> None:
+        # A shallow copy, so that sorting the original later cannot misalign the results.
+        self._frame = data.to_frame() if data.ndim == 1 else data.copy(deep=False)
+        self.names = [str(label) for label in self._frame.columns]
+
+    def default_fields(self) -> list[str]:
+        columns = (self._frame.iloc[:, position] for position in range(len(self.names)))
+        return suggest_fields(
+            {
+                name: _cells(column.dropna().head(PREVIEW_ROWS))
+                for name, column in zip(self.names, columns, strict=True)
+                if column.dtype.name != "geometry"
+            }
+        )
+
+    def table(self, names: Sequence[str]) -> Table:
+        columns = {name: _cells(self._frame.iloc[:, self.names.index(name)]) for name in names}
+        return Table(columns, RowNames(self._frame.index))
+
+    def frame(self) -> Any:
+        return self._frame
+
+
+def with_columns(frame: Any, columns: Mapping[str, Floats], *, overwrite: bool) -> Any:
+    """A copy of `frame` with the output columns added."""
+    pandas = require("pandas", "to_frame()")
+    names = [str(label) for label in frame.columns]
+    carried = carried_names(names, list(columns), drop=names if overwrite else ())
+    result = frame.iloc[:, list(carried)].copy()
+    result.columns = [
+        frame.columns[position] if name == names[position] else name
+        for position, name in carried.items()
+    ]
+    added = {
+        name: pandas.array(values, dtype="Int32") if name in WHOLE_FIELDS else values
+        for name, values in columns.items()
+    }
+    return result.assign(**added)
+
+
+def _cells(column: Any) -> Cells:
+    cells: Cells
+    if column.dtype.kind not in "fiub":
+        cells = column.astype(object).to_numpy(dtype=object, na_value=None)
+    elif isinstance(column.dtype, np.dtype):
+        cells = column.to_numpy()
+    else:
+        cells = column.to_numpy(dtype=float, na_value=np.nan)
+    return cells

@@ -1,0 +1,58 @@
+"""Which chosen fields belong together as one uncertain value."""
+
+from collections.abc import Iterator, Sequence
+
+from ..errors import DataError
+from .table import folded, quoted
+from .variables import Exact, Interval, Intuitionistic, Margin, Normal, Triangle, Variable
+
+_ENDS = (("min", "max"), ("lo", "hi"), ("low", "high"))
+# Larger groups come first, so that a triangle's ends are not taken for an interval.
+_SUFFIXES: tuple[tuple[type[Variable], tuple[str, ...]], ...] = (
+    (Intuitionistic, ("ulo", "uhi", "vlo", "vhi")),
+    (Triangle, ("l", "r", "h")),
+    *((Triangle, (low, middle, high)) for low, high in _ENDS for middle in ("mid", "mean")),
+    *((Interval, ends) for ends in _ENDS),
+    (Normal, ("mean", "sd")),
+    (Normal, ("est", "se")),
+    (Margin, ("est", "moe")),
+    (Intuitionistic, ("u", "v")),
+)
+
+
+def group_by_suffix(chosen: Sequence[str], stated: Sequence[Variable] = ()) -> list[Variable]:
+    """The stated groups, those that suffixes suggest, and the rest as exact, in the order chosen."""
+    owners = {column: variable for variable in stated for column in variable.columns}
+    for group in _suggested_groups([name for name in chosen if name not in owners]):
+        if owners.keys().isdisjoint(group.columns):
+            owners.update(dict.fromkeys(group.columns, group))
+    return list(dict.fromkeys([*(owners.get(name) or Exact(name) for name in chosen), *stated]))
+
+
+def refuse_halves(
+    variables: Sequence[Variable], stated: Sequence[Variable], available: Sequence[str]
+) -> None:
+    """A field whose partners exist but were not chosen is more likely a slip than an exact value."""
+    used = {column for variable in variables for column in variable.columns}
+    lone = {each.columns[0] for each in variables if isinstance(each, Exact) and each not in stated}
+    for group in _suggested_groups(available):
+        chosen = [column for column in group.columns if column in lone]
+        absent = [column for column in group.columns if column not in used]
+        if chosen and absent:
+            raise DataError(
+                f"Only part of the {group.kind()} '{group.name}' is chosen: {quoted(chosen)} "
+                f"without {quoted(absent)}. Choose all of it, or state what is chosen as exact."
+            )
+
+
+def _suggested_groups(names: Sequence[str]) -> Iterator[Variable]:
+    stems: dict[str, dict[str, str]] = {}
+    for name in names:
+        stem, _, suffix = folded(name).rpartition("_")
+        if stem:
+            stems.setdefault(stem, {})[suffix] = name
+    for found in stems.values():
+        for kind, suffixes in _SUFFIXES:
+            if all(suffix in found for suffix in suffixes):
+                columns = [found[suffix] for suffix in suffixes]
+                yield kind(*columns, name=columns[0].rpartition("_")[0])

@@ -1,0 +1,124 @@
+"""The rows and variables of a table that can be clustered, as checked numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import EPSILON, Floats, Mask
+from ..errors import DataError
+from .cells import to_numbers
+from .table import RowNames, Table, quoted
+from .variables import Exact, Variable
+
+# Beyond these, squares overflow or vanish.
+_LARGEST_VALUE = 1e100
+_SMALLEST_RANGE = 1e-100
+# A range within this many roundings of the values is noise, which scaling would blow up.
+_ROUNDINGS = 8
+_COPY_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class Observations:
+    variables: Sequence[Variable]  # those that vary
+    values: Sequence[Floats]  # for each of them (its fields, rows kept)
+    constants: dict[Variable, Floats]  # the others, with their one value for each field
+    kept: Mask  # over the table's rows
+    filled: int  # rows in which a gap was filled with the mean
+
+    def __len__(self) -> int:
+        return int(self.values[0].shape[1])
+
+    def __iter__(self) -> Iterator[tuple[Variable, Floats]]:
+        return zip(self.variables, self.values, strict=True)
+
+
+def observe(table: Table, variables: Sequence[Variable], missing: str, decimal: str) -> Observations:
+    rows = table.rows
+    if not len(rows):
+        raise DataError(f"There are no {rows.noun}s to cluster.")
+    values = _read(table, variables, decimal)
+    present = [np.isfinite(each).all(axis=0) for each in values]
+    for variable, each, there in zip(variables, values, present, strict=True):
+        if not there.all():
+            _check_gaps(variable, each, rows, missing)
+            each[:, ~there] = np.nan
+        _check_rules(variable, each, rows)
+
+    kept = complete = np.logical_and.reduce(present)
+    if missing == "mean":
+        kept = np.logical_or.reduce(present)
+        for each, there in zip(values, present, strict=True):
+            each[:, ~there] = each[:, there].mean(axis=1, keepdims=True)
+    if not kept.any():
+        raise DataError(
+            f"No {rows.noun} has a value in every chosen field. Choose fewer fields, "
+            "or have missing values filled with the mean."
+        )
+
+    varying, constants = {}, {}
+    for variable, whole in zip(variables, values, strict=True):
+        each = whole if kept.all() else whole.compress(kept, axis=1)
+        if _varies(variable, each, kept, rows):
+            varying[variable] = each
+        else:
+            constants[variable] = each[:, 0].copy()
+    if not varying:
+        raise DataError(
+            f"Nothing to cluster: {quoted([each.name for each in variables])} "
+            f"{'is' if len(variables) == 1 else 'are'} the same in every {rows.noun} that has values."
+        )
+    filled = int(kept.sum() - complete.sum())
+    return Observations(list(varying), list(varying.values()), constants, kept, filled)
+
+
+def _read(table: Table, variables: Sequence[Variable], decimal: str) -> list[Floats]:
+    names = [column for variable in variables for column in variable.columns]
+    columns = [to_numbers(table.columns[name], name, table.rows, decimal) for name in names]
+    values = np.empty((len(columns), len(table.rows)))
+    # In stretches, as the columns of a row-major array would otherwise each pull in all of it.
+    for start in range(0, len(table.rows), _COPY_ROWS):
+        span = slice(start, start + _COPY_ROWS)
+        for line, column in zip(values, columns, strict=True):
+            line[span] = column[span]
+    return np.split(values, np.cumsum([len(variable.columns) for variable in variables[:-1]]))
+
+
+def _check_gaps(variable: Variable, values: Floats, rows: RowNames, missing: str) -> None:
+    gaps = ~np.isfinite(values)
+    if gaps.any(axis=0).all():
+        empty = variable.columns[gaps.sum(axis=1).argmax()]
+        raise DataError(f"Field '{empty}' has no values. Leave it out.")
+    if missing == "error":
+        position, column = np.argwhere(gaps.T)[0]
+        raise DataError(
+            f"Field '{variable.columns[column]}' of {rows[position]} has no value. "
+            "Fill it in, or have missing values skipped."
+        )
+
+
+def _check_rules(variable: Variable, values: Floats, rows: RowNames) -> None:
+    for offending, rule in () if isinstance(variable, Exact) else variable.faults(values):
+        if offending.any():
+            position = int(offending.argmax())
+            cells = zip(variable.columns, values[:, position], strict=True)
+            raise DataError(
+                f"In the {variable.kind()} '{variable.name}', {rule}, but {rows[position]} has "
+                f"{', '.join(f'{column} = {value:.10g}' for column, value in cells)}. "
+                "Correct it, or group the fields another way."
+            )
+
+
+def _varies(variable: Variable, values: Floats, kept: Mask, rows: RowNames) -> bool:
+    low, high = values.min(axis=1), values.max(axis=1)
+    size = np.maximum(-low, high)
+    if size.max() > _LARGEST_VALUE:
+        column, position = np.argwhere(np.abs(values) > _LARGEST_VALUE)[0]
+        raise DataError(
+            f"Field '{variable.columns[column]}' of {rows[np.flatnonzero(kept)[position]]} holds "
+            f"{values[column, position]:g}, which is too large. If it means 'no data', empty it."
+        )
+    return bool((high - low > np.maximum(_ROUNDINGS * EPSILON * size, _SMALLEST_RANGE)).any())

@@ -1,0 +1,44 @@
+"""Which fields to take when the user names none."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Cells
+from ..results.columns import is_output_name
+from .cells import is_empty, is_number
+
+PREVIEW_ROWS = 500
+
+_CODE_NAME = re.compile(
+    r"(.*[\W_])?(f?id|[gu]u?id|objectid|geoid\d*|fips|zip|key|cat|index|unnamed: \d+)"
+    r"|id[\W_].*|.*(code|fips)\d*",
+    re.IGNORECASE,
+)
+_CAMEL_CASE_CODE = re.compile(r".*[a-z](ID|Id|Key)")
+_LEADING_ZERO = re.compile(r"\s*0\d+\s*")
+_SHORTEST_COUNT = 5
+
+
+def suggest_fields(preview: Mapping[str, Cells]) -> list[str]:
+    """The fields whose first cells are measurements: numbers, but no ids, codes or our results."""
+    return [
+        name
+        for name, cells in preview.items()
+        if not (_is_code_name(name.strip()) or is_output_name(name)) and _holds_measurements(cells)
+    ]
+
+
+def _is_code_name(name: str) -> bool:
+    return bool(_CODE_NAME.fullmatch(name) or _CAMEL_CASE_CODE.fullmatch(name))
+
+
+def _holds_measurements(cells: Cells) -> bool:
+    texts = [str(cell).strip() for cell in cells if not is_empty(cell)]
+    # A stray word among numbers is a fault to name later, not a reason to drop the field.
+    if 2 * sum(map(is_number, texts)) <= len(texts) or any(map(_LEADING_ZERO.fullmatch, texts)):
+        return False
+    whole = [int(text.removesuffix(".0")) for text in texts if text.removesuffix(".0").isdecimal()]
+    counts_rows = len(whole) == len(texts) >= _SHORTEST_COUNT and (np.diff(whole) == 1).all()
+    return not counts_rows

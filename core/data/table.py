@@ -1,0 +1,60 @@
+"""Named columns of raw cells: what layers, frames and arrays all become first."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..arrays import Cells
+from ..errors import DataError
+
+_NAMES_LISTED = 12
+
+
+@dataclass(frozen=True)
+class RowNames:
+    """How the user knows each row: a feature id, or a frame's index."""
+
+    ids: Sequence[Any] | Cells
+    noun: str = "row"
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, position: int) -> str:
+        return f"{self.noun} {self.ids[position]}"
+
+    def count(self, number: int) -> str:
+        return f"{number:,} {self.noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Cells]
+    rows: RowNames
+
+
+def find_field(wanted: object, available: Sequence[str]) -> str:
+    """The field that the user means, whatever its letter case or stray spaces."""
+    name = str(wanted)
+    found = [each for each in available if each == name] or [
+        each for each in available if folded(each) == folded(name)
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise DataError(f"{len(found)} fields are called '{name}'. Rename all but one.")
+    if close := difflib.get_close_matches(folded(name), map(folded, available), n=1):
+        meant = next(each for each in available if folded(each) == close[0])
+        raise DataError(f"There is no field '{name}'. Did you mean '{meant}'?")
+    raise DataError(f"There is no field '{name}'. The fields are {quoted(available)}.")
+
+
+def folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def quoted(names: Sequence[str]) -> str:
+    listed = ", ".join(f"'{name}'" for name in names[:_NAMES_LISTED])
+    hidden = len(names) - _NAMES_LISTED
+    return f"{listed} and {hidden} more" if hidden > 0 else listed

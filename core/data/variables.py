@@ -1,0 +1,163 @@
+"""Variables: one field of exact numbers, or several fields that make one uncertain value.
+
+Every kind is held as a trapezoid a <= b <= c <= d: surely between a and d, most likely between
+b and c.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..errors import OptionError
+
+# Room for rounding in degrees that are meant to sum to 1; single-precision fields need this much.
+_SUM_SLACK = 1e-6
+
+Fault = tuple[Mask, str]
+
+
+class Variable:
+    """Fields that are clustered as one value. `name` defaults to what their names share."""
+
+    # What each field holds, in order.
+    parts: ClassVar[tuple[str, ...]]
+    # Which field gives each of the trapezoid's corners.
+    _corner_parts: ClassVar[tuple[int, int, int, int]]
+
+    def __init__(self, *columns: str | int, name: str | None = None) -> None:
+        self.columns = tuple(map(str, columns))
+        if len(self.columns) not in self.sizes():
+            raise OptionError(
+                f"{type(self).__name__} takes the fields {', '.join(self.parts)}, "
+                f"but got {', '.join(self.columns) or 'none'}."
+            )
+        self.name = name or os.path.commonprefix(self.columns).rpartition("_")[0] or self.columns[0]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.columns))}, name={self.name!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def sizes(cls) -> tuple[int, ...]:
+        """How many fields it may have."""
+        return (len(cls.parts),)
+
+    def corners(self, values: Floats) -> Floats:
+        """(4, rows) trapezoids from the (fields, rows) values."""
+        return values[list(self._corner_parts)]
+
+    def middle(self, values: Floats) -> Floats:
+        _, b, c, _ = self.corners(values)
+        middle: Floats = (b + c) / 2
+        return middle
+
+    def reach(self, levels: Floats) -> Floats:
+        """How far from [b, c] towards [a, d] the cut at each level extends."""
+        return 1 - levels
+
+    def faults(self, values: Floats) -> Iterator[Fault]:
+        """Each rule's offending rows, and the rule in words."""
+        for (low, low_name), (high, high_name) in pairwise(zip(values, self.columns, strict=True)):
+            yield low > high, f"'{low_name}' must not be above '{high_name}'"
+
+
+class Exact(Variable):
+    """A plain number. State one to keep a field out of the group that its suffix suggests."""
+
+    parts = ("value",)
+    _corner_parts = (0, 0, 0, 0)
+
+    def __init__(self, *columns: str | int, name: str | None = None) -> None:
+        super().__init__(*columns, name=name or "".join(map(str, columns)))
+
+
+class Interval(Variable):
+    parts = ("low", "high")
+    _corner_parts = (0, 0, 1, 1)
+
+
+class Triangle(Variable):
+    parts = ("low", "typical", "high")
+    _corner_parts = (0, 1, 1, 2)
+
+
+class Trapezoid(Variable):
+    parts = ("lowest", "low", "high", "highest")
+    _corner_parts = (0, 1, 2, 3)
+
+
+class _Spread(Variable):
+    """A value, and how far it may be off."""
+
+    _spreads_to_corners: ClassVar[tuple[int, int, int, int]]
+
+    def corners(self, values: Floats) -> Floats:
+        corners: Floats = values[0] + np.multiply.outer(self._spreads_to_corners, values[1])
+        return corners
+
+    def faults(self, values: Floats) -> Iterator[Fault]:
+        yield values[1] < 0, f"'{self.columns[1]}' must not be negative"
+
+
+class Margin(_Spread):
+    """A value ± a margin: an interval."""
+
+    parts = ("value", "margin")
+    _spreads_to_corners = (-1, -1, 1, 1)
+
+
+class Normal(_Spread):
+    """A mean with its standard deviation, or an estimate with its standard error."""
+
+    parts = ("mean", "standard deviation")
+    _spreads_to_corners = (-2, 0, 0, 2)
+
+    def reach(self, levels: Floats) -> Floats:
+        return np.sqrt(-np.log(levels)) / 2
+
+
+class Intuitionistic(Variable):
+    """Degrees for (u) and against (v): the fields u, v or u low, u high, v low, v high."""
+
+    parts = ("u low", "u high", "v low", "v high")
+
+    @classmethod
+    def sizes(cls) -> tuple[int, ...]:
+        return (2, 4)
+
+    def corners(self, values: Floats) -> Floats:
+        u_low, u_high, v_low, v_high = values.repeat(4 // len(values), axis=0)
+        return np.array([u_low, u_high, np.maximum(1 - v_high, u_high), np.maximum(1 - v_low, u_high)])
+
+    def faults(self, values: Floats) -> Iterator[Fault]:
+        for line, column in zip(values, self.columns, strict=True):
+            yield (line < 0) | (line > 1), f"'{column}' must be between 0 and 1"
+        half = len(values) // 2
+        if half > 1:
+            yield from Interval(*self.columns[:half]).faults(values[:half])
+            yield from Interval(*self.columns[half:]).faults(values[half:])
+        yield (
+            values[half - 1] + values[-1] > 1 + _SUM_SLACK,
+            f"'{self.columns[half - 1]}' and '{self.columns[-1]}' must not sum to more than 1",
+        )
+
+
+KINDS: dict[str, type[Variable]] = {
+    kind.kind(): kind
+    for kind in (Exact, Interval, Triangle, Trapezoid, Margin, Normal, Intuitionistic)
+}

@@ -1,0 +1,1 @@
+"""The fitting loop that every method runs on."""

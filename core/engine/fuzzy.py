@@ -1,0 +1,82 @@
+"""The fuzzy c-means membership rule, on (..., k, rows) squared distances that it overwrites."""
+
+import numpy as np
+
+from ..arrays import EPSILON, TINY, Floats, Integers
+from .products import combine
+from .rows import Block
+
+# Up to this whole exponent, repeated squaring beats `power`.
+_LARGEST_SQUARED_POWER = 128
+
+
+def shaved(squares: Floats, features: int) -> Floats:
+    """A term of |x|^2 - 2 x.v + |v|^2, less its rounding error, so that x = v comes out as 0."""
+    return squares * (1 - (features + 4) * EPSILON)
+
+
+def squared_distances(block: Block, centres: Floats) -> Floats:
+    """(..., k, rows) from (..., k, features) centres."""
+    features = centres.shape[-1]
+    coefficients = np.empty((*centres.shape[:-1], features + 2))
+    np.multiply(centres, -2.0, out=coefficients[..., :-2])
+    coefficients[..., -2] = shaved(np.einsum("...f,...f->...", centres, centres), features)
+    coefficients[..., -1] = shaved(np.ones(1), features)
+    return floored(combine(coefficients, block.values))
+
+
+def floored(distances: Floats) -> Floats:
+    """Lift zeros, so that a row on several centres is shared equally among them."""
+    if distances.min() < TINY:
+        np.maximum(distances, TINY, out=distances)
+    return distances
+
+
+def fuzzy_memberships(distances: Floats, m: float) -> Floats:
+    """u, summing to 1 over the clusters."""
+    _, shares = _closeness(distances, m)
+    shares /= shares.sum(axis=-2, keepdims=True)
+    return shares
+
+
+def fuzzy_weights(distances: Floats, m: float, row_weights: Floats | float) -> tuple[Floats, Floats]:
+    """u^m times the rows' weights, and the sum of that times the distances.
+
+    With r = nearest / distance, w = r^(1 / (m - 1)) and s = sum w, u^m is w r / s^m, so only
+    one value for each row needs a real power.
+    """
+    nearest, shares = _closeness(distances, m)
+    total = shares.sum(axis=-2, keepdims=True)
+    factor = row_weights / total**m
+    shares *= distances
+    shares *= factor
+    nearest *= total
+    return shares, np.einsum("...jr,...jr->...", nearest, factor)
+
+
+def first_match(table: Floats, wanted: Floats) -> Integers:
+    """The first cluster in which each row has its `wanted` value; much faster than `argmin`."""
+    k = table.shape[-2]
+    countdown = np.arange(k, 0, -1, dtype=np.uint8)[:, None]
+    matches = (table == wanted[..., None, :]) * countdown
+    clusters: Integers = k - matches.max(axis=-2).astype(np.int64)
+    return clusters
+
+
+def _closeness(distances: Floats, m: float) -> tuple[Floats, Floats]:
+    """Turn distances into r in place, and return the nearest and w. As r <= 1, w cannot overflow."""
+    nearest = distances.min(axis=-2, keepdims=True)
+    np.divide(nearest, distances, out=distances)
+    return nearest, _power(distances, 1 / (m - 1))
+
+
+def _power(base: Floats, exponent: float) -> Floats:
+    whole = round(exponent)
+    if abs(exponent - whole) > 1e-9 or not 1 <= whole <= _LARGEST_SQUARED_POWER:
+        return np.power(base, exponent)
+    result = base
+    for bit in f"{whole:b}"[1:]:
+        result = np.square(result, out=None if result is base else result)
+        if bit == "1":
+            result *= base
+    return result

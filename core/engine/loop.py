@@ -1,0 +1,84 @@
+"""The one fitting loop."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import TINY, Floats
+from ..progress import Progress
+from .pace import Accelerated, Plain
+from .rows import Block, Rows
+from .steps import Fit, Steps, Sums
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Repeats a method's steps on `rows` until no parameter moves by `tol` of their spread."""
+
+    rows: Rows
+    tol: float
+    max_iter: int
+    progress: Progress
+
+    def converge(self, steps: Steps, starts: Floats) -> list[Fit]:
+        """One fit for each of the (starts, k, width) parameters, all advanced together."""
+        pace = Accelerated(starts) if steps.descends else Plain(starts)
+        point, running = starts, np.arange(len(starts))
+        fits: dict[int, Fit] = {}
+        done = 0.0
+        for iteration in range(self.max_iter + 1):
+            sums = self._sum_blocks(steps, point)
+            objective = steps.objective(sums, point)
+            target = self._update(steps, sums, point)
+            move = np.abs(target - point).max(axis=(1, 2)) / self.rows.spread
+
+            sound, cycled = pace.judge(point, objective)
+            settled = sound & (move <= self.tol)
+            ended = np.flatnonzero(settled | cycled | (iteration == self.max_iter))
+            for i in ended:
+                fits[running[i]] = Fit(
+                    steps,
+                    parameters=point[i],
+                    centres=point[i, :, : self.rows.features],
+                    objective=float(objective[i]),
+                    mean_cost=float(sums.cost[i] / sums.mass[i].sum()),
+                    iterations=min(iteration + 1, self.max_iter),
+                    converged=bool(settled[i]),
+                    cycled=bool(cycled[i]),
+                )
+            # Moves shrink by a steady factor, so their logarithm measures the way done.
+            done = max(done, math.log(max(move.max(), self.tol), self.tol))
+            self.progress.report(done)
+            if len(fits) == len(starts):
+                break
+
+            point = pace.advance(point, target, cautious=iteration + 1 == self.max_iter)
+            if len(ended):
+                going = ~(settled | cycled)
+                point, running = point[going], running[going]
+                pace.keep(going)
+        return [fits[start] for start in range(len(starts))]
+
+    def _sum_blocks(self, steps: Steps, point: Floats) -> Sums:
+        starts, k, _ = point.shape
+        return Sums(*self.rows.total(lambda block: steps.partial_sums(block, point), starts * k))
+
+    def _update(self, steps: Steps, sums: Sums, point: Floats) -> Floats:
+        """The method's update, with each empty cluster moved to the row that is served worst."""
+        empty = sums.mass <= TINY
+        if not empty.any():
+            return steps.update(sums, point)
+        target = steps.update(sums._replace(mass=np.where(empty, 1.0, sums.mass)), point)
+        for start, cluster in np.argwhere(empty):
+            row = self._worst_served(steps, target[start, ~empty[start]])
+            target[start, cluster, : len(row)] = row
+            empty[start, cluster] = False
+        return target
+
+    def _worst_served(self, steps: Steps, parameters: Floats) -> Floats:
+        def worst(block: Block) -> tuple[float, Floats]:
+            nearest = steps.distances(block, parameters[None])[0].min(axis=0)
+            return nearest.max(), block.features[:, nearest.argmax()]
+
+        return max(self.rows.map(worst, len(parameters)), key=lambda found: found[0])[1]

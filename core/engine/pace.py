@@ -1,0 +1,80 @@
+"""How the loop gets from one point to the next: by plain steps, or by accelerated ones.
+
+Each array has one line for every start that is still running.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from .anderson import Anderson
+
+# A rise of the objective smaller than this share of it is rounding.
+_ROUNDING = 1e-13
+
+
+class Pace(ABC):
+    @abstractmethod
+    def judge(self, point: Floats, objective: Floats) -> tuple[Mask, Mask]:
+        """Which starts reached this point by a sound step, and which should end a cycle here."""
+
+    @abstractmethod
+    def advance(self, point: Floats, target: Floats, *, cautious: bool) -> Floats:
+        """The point to try next. A cautious step is one that will not be taken back."""
+
+    @abstractmethod
+    def keep(self, starts: Mask) -> None:
+        """Go on with these starts only."""
+
+
+class Plain(Pace):
+    """For methods whose objective may rise, and which may therefore go round in a cycle."""
+
+    def __init__(self, starts: Floats) -> None:
+        self._visited: list[dict[int, float]] = [{} for _ in starts]
+
+    def judge(self, point: Floats, objective: Floats) -> tuple[Mask, Mask]:
+        cycled = np.zeros(len(point), dtype=bool)
+        for start, visited in enumerate(self._visited):
+            place = hash(point[start].tobytes())
+            if place in visited:
+                cycle = list(visited.values())[list(visited).index(place) :]
+                cycled[start] = visited[place] == min(cycle)
+            visited[place] = objective[start]
+        return np.ones_like(cycled), cycled
+
+    def advance(self, point: Floats, target: Floats, *, cautious: bool) -> Floats:
+        return target
+
+    def keep(self, starts: Mask) -> None:
+        self._visited = [self._visited[start] for start in np.flatnonzero(starts)]
+
+
+class Accelerated(Pace):
+    """Extrapolates, and falls back to the plain step wherever that raised the objective."""
+
+    def __init__(self, starts: Floats) -> None:
+        self._anderson = Anderson(len(starts), starts[0].size)
+        self._ceiling = np.full(len(starts), np.inf)
+        self._sound = np.ones(len(starts), dtype=bool)
+        self._fallback = starts
+
+    def judge(self, point: Floats, objective: Floats) -> tuple[Mask, Mask]:
+        self._sound = objective <= self._ceiling
+        self._ceiling = np.where(self._sound, objective + _ROUNDING * np.abs(objective), np.inf)
+        return self._sound, np.zeros(len(point), dtype=bool)
+
+    def advance(self, point: Floats, target: Floats, *, cautious: bool) -> Floats:
+        flat = (len(target), -1)
+        guess = self._anderson.guess(point.reshape(flat), target.reshape(flat))
+        guess = target if cautious else guess.reshape(target.shape)
+        if not self._sound.all():
+            guess = np.where(self._sound[:, None, None], guess, self._fallback)
+            self._anderson.forget(~self._sound)
+        self._fallback = target
+        return guess
+
+    def keep(self, starts: Mask) -> None:
+        self._anderson.keep(starts)
+        self._ceiling, self._fallback = self._ceiling[starts], self._fallback[starts]

@@ -1,0 +1,122 @@
+"""From many starts on a sample to one fit that has converged on all rows."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from ..arrays import Floats
+from ..progress import Progress
+from .loop import Loop
+from .rows import Rows
+from .starts import spread_centres, weighted_samples
+from .steps import Fit, Steps
+
+_SAMPLE_ROWS = 4_000
+_SAMPLE_ROWS_PER_CLUSTER = 200
+_SECOND_SAMPLE_FACTOR = 10
+# Enough to rank starts: the objective's error is about the square of this.
+_ROUGH_TOL = 1e-3
+_MOST_CONTENDERS = 4
+# Fits whose centres lie this close, relative to the data's spread, are the same optimum.
+_SAME_CENTRE = 0.05
+
+
+class Recipe(Protocol):
+    """What the search needs of a method."""
+
+    def steps(self, m: float) -> Steps: ...
+
+    def refine(self, fit: Fit, loop: Loop) -> Fit: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    k: int
+    starts: int
+    seed: int
+    tol: float
+    max_iter: int
+    first_centres: Floats | None = None
+
+
+class Search:
+    """Fits at any m from the same starts, so that an automatic m and the same m by hand agree."""
+
+    def __init__(self, recipe: Recipe, rows: Rows, plan: Plan) -> None:
+        self._recipe, self._plan, self.rows = recipe, plan, rows
+        self._samples: list[Rows] = []
+        self._first_rounds: dict[float, list[Fit]] = {}
+        # Distances, which are all that placing the starts needs, do not depend on m.
+        steps = recipe.steps(2.0)
+        if plan.first_centres is not None:
+            self._starts = steps.begin(plan.first_centres[None])
+            return
+        rng = np.random.default_rng(plan.seed)
+        size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLUSTER * plan.k)
+        if sizes := [each for each in (size, size * _SECOND_SAMPLE_FACTOR) if 2 * each < len(rows)]:
+            self._samples = weighted_samples(steps, rows, plan.k, sizes, rng)
+        self._starts = steps.begin(spread_centres(steps, self.sample, plan.k, plan.starts, rng))
+
+    @property
+    def k(self) -> int:
+        return self._plan.k
+
+    @property
+    def sample(self) -> Rows:
+        """The rows on which the starts compete."""
+        return self._samples[0] if self._samples else self.rows
+
+    def preview(self, m: float, progress: Progress) -> Fit:
+        """A rough fit on `sample`."""
+        best = self._first_round(m, progress.part(0, 0.8))[0]
+        return self._recipe.refine(best, self._rough_loop(self.sample, progress.part(0.8, 1)))
+
+    def finish(self, m: float, progress: Progress) -> Fit:
+        """The best start, converged on all rows."""
+        steps, point, spent = self._recipe.steps(m), self._starts, 0
+        if len(point) > 1 or self._samples:
+            fits = self._first_round(m, progress.part(0, 0.2))
+            for rows in self._samples[1:]:
+                fits = self._round(steps, _stack(fits), rows, progress.part(0.2, 0.3))
+            if self._samples and len(fits) > 1:
+                fits = self._round(steps, _stack(fits), self.rows, progress.part(0.3, 0.5))
+            point = _stack(fits[:1])
+            spent = 0 if self._samples else fits[0].iterations
+        loop = Loop(self.rows, self._plan.tol, self._plan.max_iter, progress.part(0.5, 0.85))
+        (fit,) = replace(loop, max_iter=loop.max_iter - spent).converge(steps, point)
+        fit = replace(fit, iterations=spent + fit.iterations)
+        return self._recipe.refine(fit, replace(loop, progress=progress.part(0.85, 1)))
+
+    def _first_round(self, m: float, progress: Progress) -> list[Fit]:
+        if m not in self._first_rounds:
+            steps = self._recipe.steps(m)
+            self._first_rounds[m] = self._round(steps, self._starts, self.sample, progress)
+        return self._first_rounds[m]
+
+    def _round(self, steps: Steps, starts: Floats, rows: Rows, progress: Progress) -> list[Fit]:
+        """The distinct fits that more rows might yet prove best, the best so far first."""
+        fits = self._rough_loop(rows, progress).converge(steps, starts)
+        best, *others = sorted(fits, key=lambda fit: fit.objective)
+        contenders = [best]
+        if rows is not self.rows:
+            sampling_error = 2 / np.sqrt(len(rows)) * abs(best.objective)
+            for fit in others:
+                if fit.objective - best.objective <= sampling_error and all(
+                    _gap(fit, kept) > _SAME_CENTRE * self.rows.spread for kept in contenders
+                ):
+                    contenders.append(fit)
+        return contenders[:_MOST_CONTENDERS]
+
+    def _rough_loop(self, rows: Rows, progress: Progress) -> Loop:
+        return Loop(rows, max(_ROUGH_TOL, self._plan.tol), self._plan.max_iter, progress)
+
+
+def _stack(fits: list[Fit]) -> Floats:
+    return np.stack([fit.parameters for fit in fits])
+
+
+def _gap(one: Fit, other: Fit) -> float:
+    """How far any centre of either fit is from the nearest centre of the other."""
+    between = np.linalg.norm(one.centres[:, None] - other.centres, axis=-1)
+    return float(max(between.min(axis=0).max(), between.min(axis=1).max()))

@@ -1,0 +1,21 @@
+"""The errors that users can cause. Each message names the culprit and what to do."""
+
+
+class SpatialClustError(ValueError):
+    """Something that the user can put right."""
+
+
+class OptionError(SpatialClustError):
+    """An unknown method or option, or a value out of range."""
+
+
+class DataError(SpatialClustError):
+    """Fields or cells that cannot be clustered or written."""
+
+
+class FitError(SpatialClustError):
+    """A fit whose map would show only noise."""
+
+
+class Cancelled(Exception):
+    """The user stopped the run."""

@@ -1,0 +1,22 @@
+"""Writing a file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .errors import DataError
+
+
+@contextmanager
+def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only if nothing goes wrong."""
+    target = Path(path).resolve()
+    try:
+        with TemporaryDirectory(prefix=".spatialclust-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        raise DataError(f"Could not write {target}: {error.strerror}.") from error

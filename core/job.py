@@ -1,0 +1,118 @@
+"""A checked request: which method, on which fields, with which options."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .data.grouping import group_by_suffix, refuse_halves
+from .data.table import find_field, quoted
+from .data.variables import Exact, Variable
+from .errors import DataError, OptionError
+from .methods import METHODS
+from .methods.base import Method
+from .options import Field, Settings
+
+MOST_FIELDS = 2_000
+
+
+@dataclass(frozen=True)
+class Job:
+    method: type[Method]
+    variables: Sequence[Variable]
+    settings: Settings
+
+    @classmethod
+    def create(
+        cls,
+        method_id: str,
+        fields: Iterable[str | int | Variable],
+        options: Mapping[str, Any],
+        available: Sequence[str],
+    ) -> Job:
+        """Check all that can be checked without reading rows; `available` are the data's fields."""
+        method = METHODS.get(str(method_id).strip().lower())
+        if method is None:
+            raise OptionError(f"There is no method '{method_id}'. Use one of {quoted(list(METHODS))}.")
+        settings = _settings(method, options)
+        variables = _variables(method, list(fields), settings.get("groups") or (), available)
+        if method.takes_uncertain_values():
+            settings["groups"] = tuple(each for each in variables if not isinstance(each, Exact))
+        names = [variable.name for variable in variables]
+        if weights := settings["field_weights"]:
+            settings["field_weights"] = {_weighted(name, names): w for name, w in weights.items()}
+        for option in method.options():
+            if isinstance(option, Field) and settings[option.name] is not None:
+                known = list(dict.fromkeys([*available, *names])) if option.name == "order_by" else available
+                settings[option.name] = find_field(settings[option.name], known)
+        return cls(method, variables, settings)
+
+    @property
+    def columns(self) -> list[str]:
+        """Every field that must be read."""
+        clustered = [column for variable in self.variables for column in variable.columns]
+        names = {variable.name for variable in self.variables if not isinstance(variable, Exact)}
+        named = [self.settings[o.name] for o in self.method.options() if isinstance(o, Field)]
+        return list(dict.fromkeys([*clustered, *(n for n in named if n is not None and n not in names)]))
+
+
+def _settings(method: type[Method], options: Mapping[str, Any]) -> dict[str, Any]:
+    declared = {option.name: option for option in method.options()}
+    for name, value in options.items():
+        if name not in declared and value is not None:
+            close = difflib.get_close_matches(name, declared, n=1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"It takes {', '.join(declared)}."
+            raise OptionError(f"{method.title} has no option '{name}'. {hint}")
+    settings = {name: option.read(options.get(name)) for name, option in declared.items()}
+    if (rows := settings["init_rows"]) is not None:
+        if options.get("k") is None:
+            settings["k"] = declared["k"].read(len(rows))
+        if len(rows) != settings["k"]:
+            raise OptionError(
+                f"First centres (init_rows) names {len(rows)} rows for {settings['k']} clusters."
+            )
+    return settings
+
+
+def _variables(
+    method: type[Method],
+    fields: Sequence[str | int | Variable],
+    groups: Sequence[Variable],
+    available: Sequence[str],
+) -> list[Variable]:
+    if len(fields) > MOST_FIELDS:
+        raise DataError(f"{len(fields):,} fields are chosen; the limit is {MOST_FIELDS:,}.")
+    chosen, stated = [], []
+    for field in (*fields, *groups):
+        if isinstance(field, Variable):
+            columns = [find_field(column, available) for column in field.columns]
+            stated.append(type(field)(*columns, name=None if isinstance(field, Exact) else field.name))
+            chosen += columns
+        else:
+            chosen.append(find_field(field, available))
+    if not chosen:
+        raise DataError("Choose at least one field of numbers.")
+    if not method.takes_uncertain_values():
+        if not all(isinstance(each, Exact) for each in stated):
+            able = [each.id for each in METHODS.values() if each.takes_uncertain_values()]
+            raise OptionError(f"{method.title} takes exact values only. Use one of {quoted(able)}.")
+        return [Exact(name) for name in dict.fromkeys(chosen)]
+
+    variables = group_by_suffix(chosen, stated)
+    refuse_halves(variables, stated, available)
+    name, count = Counter(variable.name for variable in variables).most_common(1)[0]
+    if count > 1:
+        raise DataError(f"{count} variables are called '{name}'. State the groups with names of their own.")
+    return variables
+
+
+def _weighted(name: str, names: Sequence[str]) -> str:
+    try:
+        return find_field(name, names)
+    except DataError:
+        raise OptionError(
+            f"Field weights (field_weights) names '{name}', which is not among {quoted(names)}."
+        ) from None

@@ -1,0 +1,65 @@
+"""Picture fuzzy c-means, or FC-PFS (Thong and Son; Hoa et al. 2016).
+
+At convergence u (2 - xi) is FCM's membership, so the partition is FCM's and the picture degrees
+are found afterwards.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats, Integers
+from ..engine.rows import Block
+from ..engine.steps import Fit
+from ..options import Number, Option
+from .fcm import FCM
+
+EXPONENT = Number(
+    name="exponent",
+    label="Picture exponent",
+    help="The lower it is, the higher the refusal degrees. It does not change the clusters.",
+    default=0.6,
+    low=0,
+    high=1,
+)
+_SETTLED = 1e-6
+_MOST_ROUNDS = 200
+
+
+class PictureDegrees(NamedTuple):
+    positive: Floats
+    neutral: Floats
+    refusal: Floats
+
+
+def picture_degrees(memberships: ArrayLike, exponent: float = EXPONENT.default) -> PictureDegrees:
+    """The positive, neutral and refusal degrees behind (rows, k) memberships."""
+    exponent = EXPONENT.read(exponent)
+    shares = np.asarray(memberships, dtype=float).T
+    refusal = np.zeros_like(shares)
+    for _ in range(_MOST_ROUNDS):
+        positive = shares / (2 - refusal)
+        neutral = np.exp(-refusal)
+        neutral *= (1 - refusal.mean(axis=0)) / neutral.sum(axis=0)
+        support = np.minimum(positive + neutral, 1)
+        previous, refusal = refusal, 1 - support - (1 - support**exponent) ** (1 / exponent)
+        if not (np.abs(refusal - previous) > _SETTLED).any():
+            break
+    return PictureDegrees(positive.T, neutral.T, np.maximum(refusal, 0).T)
+
+
+class PFCM(FCM):
+    id = "pfcm"
+    title = "Picture fuzzy c-means (PFCM)"
+    when_to_use = "FCM's clusters, with a neutral and a refusal degree for each row besides its membership."
+    own_options: ClassVar[tuple[Option, ...]] = (*FCM.own_options, EXPONENT)
+    extra_fields = ("NEUTRAL", "REFUSAL")
+
+    def extras(
+        self, fit: Fit, block: Block, memberships: Floats, labels: Integers
+    ) -> Sequence[Floats]:
+        _, neutral, refusal = picture_degrees(memberships.T, self.settings["exponent"])
+        winners = np.arange(len(labels)), labels
+        return neutral[winners], refusal[winners]

@@ -1,0 +1,17 @@
+"""Packages that only some features need."""
+
+from importlib import import_module
+from typing import Any
+
+from .errors import SpatialClustError
+
+
+def require(module: str, feature: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise SpatialClustError(
+            f"{feature} needs the Python package {package}. Install it with "
+            f"'pip install {package}', or on Linux as the system package python3-{package}."
+        ) from error

@@ -1,0 +1,179 @@
+"""Kinds of option. Forms and Processing parameters are generated from these declarations."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from .data.table import quoted
+from .data.variables import KINDS, Variable
+from .errors import OptionError
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option(ABC):
+    name: str
+    label: str
+    help: str
+    default: Any = None
+    # Another option's name, and the value that it must have for this one to matter.
+    only_if: tuple[str, str] | None = None
+
+    def read(self, value: Any) -> Any:
+        """The checked value, from a Python object or from text; blank means the default."""
+        blank = value is None or (isinstance(value, str) and not value.strip())
+        return self.default if blank else self._read(value)
+
+    @abstractmethod
+    def _read(self, value: Any) -> Any: ...
+
+    def write(self, value: Any) -> str:
+        """Text that `read` takes back."""
+        return "" if value is None else str(value)
+
+    def _refuse(self, value: Any, expected: str) -> NoReturn:
+        raise OptionError(f"{self.label} ({self.name}) must be {expected}, not {value!r}.")
+
+    def _number(self, value: Any, expected: str, allowed: Callable[[float], bool]) -> float:
+        try:
+            number = float(value.replace(",", ".") if isinstance(value, str) else value)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if isinstance(value, bool) or not (math.isfinite(number) and allowed(number)):
+            self._refuse(value, expected)
+        return number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Count(Option):
+    low: int
+    high: int
+
+    def _read(self, value: Any) -> int:
+        expected = f"a whole number from {self.low} to {self.high:,}"
+        return int(
+            self._number(value, expected, lambda n: n.is_integer() and self.low <= n <= self.high)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Option):
+    low: float
+    high: float
+    # Whether `low` itself is allowed.
+    from_low: bool = False
+    step: float = 0.1
+
+    def _read(self, value: Any) -> float:
+        expected = f"{'at least' if self.from_low else 'above'} {self.low:g} and at most {self.high:g}"
+        return self._number(
+            value, expected, lambda n: self.low < n <= self.high or (self.from_low and n == self.low)
+        )
+
+    def write(self, value: Any) -> str:
+        return "" if value is None else f"{value:.12g}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Option):
+    # Each value, with its label.
+    choices: Mapping[str, str]
+
+    def _read(self, value: Any) -> str:
+        choice = str(value).strip().lower()
+        if choice not in self.choices:
+            self._refuse(value, f"one of {quoted(list(self.choices))}")
+        return choice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag(Option):
+    def _read(self, value: Any) -> bool:
+        word = str(value).strip().lower()
+        if word not in ("true", "false", "1", "0"):
+            self._refuse(value, "true or false")
+        return word in ("true", "1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field(Option):
+    def _read(self, value: Any) -> str:
+        if not isinstance(value, str | int):
+            self._refuse(type(value).__name__, "the name of a field")
+        return str(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Positions(Option):
+    def _read(self, value: Any) -> tuple[int, ...]:
+        expected = "row positions counted from 0, such as 0, 50, 100"
+        items = re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+        if not isinstance(items, Iterable):
+            self._refuse(value, expected)
+        return tuple(
+            int(self._number(item, expected, lambda n: n >= 0 and n.is_integer())) for item in items
+        )
+
+    def write(self, value: Any) -> str:
+        return ", ".join(map(str, value or ()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights(Option):
+    def _read(self, value: Any) -> dict[str, float]:
+        if isinstance(value, str):
+            # A comma between digits is a decimal comma.
+            entries = filter(str.strip, re.split(r"[;\n]|(?<=\d),(?!\d)", value))
+            value = {name.strip(): weight for name, _, weight in (e.rpartition("=") for e in entries)}
+        if not hasattr(value, "items") or "" in value:
+            self._refuse(value, "fields with their weights, such as income=2; age=0.5")
+        expected = "between 0.000001 and 1,000,000 (to ignore a field, leave it out)"
+        return {
+            str(name): self._number(weight, f"{expected} for '{name}'", lambda n: 1e-6 <= n <= 1e6)
+            for name, weight in value.items()
+        }
+
+    def write(self, value: Any) -> str:
+        return "; ".join(f"{name}={weight:g}" for name, weight in (value or {}).items())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Groups(Option):
+    """Uncertain variables. In text, a name with punctuation stands in double quotes."""
+
+    _QUOTED = r'"(?:[^"]|"")*"'
+    _GROUP = re.compile(
+        rf'\s*(?:(?P<name>{_QUOTED}|[^=();"]+?)\s*=)?\s*(?P<kind>\w+)\s*'
+        rf'\((?P<columns>(?:"[^"]*"|[^()"])*)\)\s*[;,]?\s*'
+    )
+
+    def _read(self, value: Any) -> tuple[Variable, ...]:
+        if isinstance(value, str):
+            if self._GROUP.sub("", value):
+                self._refuse(value, "groups such as clay = triangle(low, mid, high); exact(depth)")
+            return tuple(self._variable(**group.groupdict("")) for group in self._GROUP.finditer(value))
+        if not isinstance(value, Sequence) or not all(isinstance(v, Variable) for v in value):
+            self._refuse(value, "a list of Interval, Triangle and their like")
+        return tuple(value)
+
+    def _variable(self, name: str, kind: str, columns: str) -> Variable:
+        if kind.lower() not in KINDS:
+            self._refuse(kind, f"of the kinds {quoted(list(KINDS))}")
+        names, fields = csv.reader([name, columns], skipinitialspace=True)
+        return KINDS[kind.lower()](*map(str.strip, fields), name=",".join(names))
+
+    def write(self, value: Any) -> str:
+        def spelled(name: str) -> str:
+            return name if re.fullmatch(r"\w+", name) else '"' + name.replace('"', '""') + '"'
+
+        return "; ".join(
+            f"{spelled(each.name)} = {each.kind()}({', '.join(map(spelled, each.columns))})"
+            for each in value or ()
+        )

@@ -1,0 +1,1 @@
+"""What a fit gives back: columns, indices and the report."""
