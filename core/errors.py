@@ -1,5 +1,7 @@
 """The errors that users can cause. Each message names the culprit and what to do."""
 
+OUT_OF_MEMORY = "There is not enough memory. Cluster fewer rows or fields, or close other programs."
+
 
 class SpatialClustError(ValueError):
     """Something that the user can put right."""

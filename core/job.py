@@ -36,7 +36,9 @@ class Job:
         """Check all that can be checked without reading rows; `available` are the data's fields."""
         method = METHODS.get(str(method_id).strip().lower())
         if method is None:
-            raise OptionError(f"There is no method '{method_id}'. Use one of {quoted(list(METHODS))}.")
+            raise OptionError(
+                f"There is no method '{method_id}'. Use one of {quoted(list(METHODS))}."
+            )
         settings = _settings(method, options)
         variables = _variables(method, list(fields), settings.get("groups") or (), available)
         if method.takes_uncertain_values():
@@ -46,7 +48,11 @@ class Job:
             settings["field_weights"] = {_weighted(name, names): w for name, w in weights.items()}
         for option in method.options():
             if isinstance(option, Field) and settings[option.name] is not None:
-                known = list(dict.fromkeys([*available, *names])) if option.name == "order_by" else available
+                known = (
+                    list(dict.fromkeys([*available, *names]))
+                    if option.name == "order_by"
+                    else available
+                )
                 settings[option.name] = find_field(settings[option.name], known)
         return cls(method, variables, settings)
 
@@ -56,7 +62,9 @@ class Job:
         clustered = [column for variable in self.variables for column in variable.columns]
         names = {variable.name for variable in self.variables if not isinstance(variable, Exact)}
         named = [self.settings[o.name] for o in self.method.options() if isinstance(o, Field)]
-        return list(dict.fromkeys([*clustered, *(n for n in named if n is not None and n not in names)]))
+        return list(
+            dict.fromkeys([*clustered, *(n for n in named if n is not None and n not in names)])
+        )
 
 
 def _settings(method: type[Method], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +97,9 @@ def _variables(
     for field in (*fields, *groups):
         if isinstance(field, Variable):
             columns = [find_field(column, available) for column in field.columns]
-            stated.append(type(field)(*columns, name=None if isinstance(field, Exact) else field.name))
+            stated.append(
+                type(field)(*columns, name=None if isinstance(field, Exact) else field.name)
+            )
             chosen += columns
         else:
             chosen.append(find_field(field, available))
@@ -105,7 +115,9 @@ def _variables(
     refuse_halves(variables, stated, available)
     name, count = Counter(variable.name for variable in variables).most_common(1)[0]
     if count > 1:
-        raise DataError(f"{count} variables are called '{name}'. State the groups with names of their own.")
+        raise DataError(
+            f"{count} variables are called '{name}'. State the groups with names of their own."
+        )
     return variables
 
 

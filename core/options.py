@@ -25,6 +25,13 @@ class Option(ABC):
     default: Any = None
     # Another option's name, and the value that it must have for this one to matter.
     only_if: tuple[str, str] | None = None
+    # Whether a first-time user should see it, rather than find it under Advanced.
+    basic: bool = False
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether there is nothing to choose, so that forms leave it out."""
+        return False
 
     def read(self, value: Any) -> Any:
         """The checked value, from a Python object or from text; blank means the default."""
@@ -72,9 +79,13 @@ class Number(Option):
     step: float = 0.1
 
     def _read(self, value: Any) -> float:
-        expected = f"{'at least' if self.from_low else 'above'} {self.low:g} and at most {self.high:g}"
+        expected = (
+            f"{'at least' if self.from_low else 'above'} {self.low:g} and at most {self.high:g}"
+        )
         return self._number(
-            value, expected, lambda n: self.low < n <= self.high or (self.from_low and n == self.low)
+            value,
+            expected,
+            lambda n: self.low < n <= self.high or (self.from_low and n == self.low),
         )
 
     def write(self, value: Any) -> str:
@@ -85,6 +96,10 @@ class Number(Option):
 class Choice(Option):
     # Each value, with its label.
     choices: Mapping[str, str]
+
+    @property
+    def is_fixed(self) -> bool:
+        return len(self.choices) == 1
 
     def _read(self, value: Any) -> str:
         choice = str(value).strip().lower()
@@ -131,7 +146,9 @@ class Weights(Option):
         if isinstance(value, str):
             # A comma between digits is a decimal comma.
             entries = filter(str.strip, re.split(r"[;\n]|(?<=\d),(?!\d)", value))
-            value = {name.strip(): weight for name, _, weight in (e.rpartition("=") for e in entries)}
+            value = {
+                name.strip(): weight for name, _, weight in (e.rpartition("=") for e in entries)
+            }
         if not hasattr(value, "items") or "" in value:
             self._refuse(value, "fields with their weights, such as income=2; age=0.5")
         expected = "between 0.000001 and 1,000,000 (to ignore a field, leave it out)"
@@ -158,7 +175,9 @@ class Groups(Option):
         if isinstance(value, str):
             if self._GROUP.sub("", value):
                 self._refuse(value, "groups such as clay = triangle(low, mid, high); exact(depth)")
-            return tuple(self._variable(**group.groupdict("")) for group in self._GROUP.finditer(value))
+            return tuple(
+                self._variable(**group.groupdict("")) for group in self._GROUP.finditer(value)
+            )
         if not isinstance(value, Sequence) or not all(isinstance(v, Variable) for v in value):
             self._refuse(value, "a list of Interval, Triangle and their like")
         return tuple(value)

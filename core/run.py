@@ -28,8 +28,7 @@ from .results.result import Result
 MOST_CELLS = 2_000_000_000
 _MOST_AUTOMATIC_THREADS = 8
 _DISTINCT_ROWS_AT_ONCE = 256
-# Centres closer than this share of their range tie, and the next field decides their order.
-_TIE_DIGITS = 4
+_TIE = 1e-5
 
 
 def run(job: Job, table: Table, progress: Progress) -> Result:
@@ -47,7 +46,9 @@ def run(job: Job, table: Table, progress: Progress) -> Result:
     with ThreadPoolExecutor(threads) as pool:
         rows = Rows(method.matrix, pool if threads > 1 else None, sites=list(sites.values()))
         _require_distinct_rows(rows, settings["k"], table.rows)
-        choice = _fit(method, rows, _plan(settings, rows, kept, table.rows), progress.part(0.1, 0.8))
+        choice = _fit(
+            method, rows, _plan(settings, rows, kept, table.rows), progress.part(0.1, 0.8)
+        )
         last_stage = Loop(rows, settings["tol"], settings["max_iter"], progress.part(0.8, 1))
         partition = method.partition(choice.fit, last_stage)
         centres = _all_centres(job, method.centres(partition), constants)
@@ -59,7 +60,8 @@ def run(job: Job, table: Table, progress: Progress) -> Result:
     if sites:
         k = settings["k"]
         tables["sites"] = {
-            site: np.bincount(partition.labels[at], minlength=k) * 1.0 for site, at in sites.items()
+            site: np.bincount(partition.labels[at], minlength=k).astype(float)
+            for site, at in sites.items()
         }
     fit = replace(partition.fit, centres=partition.fit.centres[order])
     return Result(
@@ -80,7 +82,9 @@ def _set_up(job: Job, table: Table) -> tuple[Method, Mask, dict[Variable, Floats
     data = observe(table, job.variables, job.settings["missing"], job.settings["decimal"])
     notes = []
     if data.filled:
-        notes.append(f"Missing values were filled with the mean in {table.rows.count(data.filled)}.")
+        notes.append(
+            f"Missing values were filled with the mean in {table.rows.count(data.filled)}."
+        )
     if data.constants:
         names = quoted([variable.name for variable in data.constants])
         notes.append(f"Dropped as the same in every {table.rows.noun}: {names}.")
@@ -106,7 +110,9 @@ def _plan(settings: Settings, rows: Rows, kept: Mask, names: RowNames) -> Plan:
         return plan
     for position in positions:
         if position >= len(kept) or not kept[position]:
-            problem = "is past the end" if position >= len(kept) else f"({names[position]}) is left out"
+            problem = (
+                "is past the end" if position >= len(kept) else f"({names[position]}) is left out"
+            )
             raise OptionError(f"First centres (init_rows): position {position} {problem}.")
     centres = rows.points(np.cumsum(kept)[list(positions)] - 1)
     if len(np.unique(centres, axis=0)) < len(centres):
@@ -127,7 +133,9 @@ def _all_centres(
     job: Job, fitted: dict[Variable, Floats], constants: dict[Variable, Floats]
 ) -> dict[Variable, Floats]:
     """With the dropped variables back in their places, so that centres line up with the fields."""
-    repeated = {each: np.tile(value[:, None], job.settings["k"]) for each, value in constants.items()}
+    repeated = {
+        each: np.tile(value[:, None], job.settings["k"]) for each, value in constants.items()
+    }
     names = [variable.name for variable in job.variables]
     return dict(sorted((fitted | repeated).items(), key=lambda item: names.index(item[0].name)))
 
@@ -145,7 +153,13 @@ def _cluster_order(
         if not np.isfinite(values).any():
             raise DataError(f"Field '{field}' has no values to number the clusters by.")
         keys.insert(0, partition.means(values[None])[0])
-    stacked = np.array(keys)
-    ranges = np.ptp(stacked, axis=1, keepdims=True)
-    shares = (stacked - stacked.min(axis=1, keepdims=True)) / np.where(ranges > 0, ranges, 1)
-    return np.lexsort(shares.round(_TIE_DIGITS)[::-1])
+    return np.lexsort([_ranks(key) for key in reversed(keys)])
+
+
+def _ranks(values: Floats) -> Integers:
+    """Values that differ by no more than the fit's own error share a rank."""
+    order = values.argsort()
+    ordered = values[order]
+    apart = np.diff(ordered) > _TIE * np.minimum(np.ptp(values), np.abs(ordered[1:]))
+    ranks: Integers = np.r_[0, apart.cumsum()][order.argsort()]
+    return ranks

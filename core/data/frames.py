@@ -90,11 +90,8 @@ def with_columns(frame: Any, columns: Mapping[str, Floats], *, overwrite: bool) 
 
 
 def _cells(column: Any) -> Cells:
-    cells: Cells
     if column.dtype.kind not in "fiub":
-        cells = column.astype(object).to_numpy(dtype=object, na_value=None)
-    elif isinstance(column.dtype, np.dtype):
-        cells = column.to_numpy()
-    else:
-        cells = column.to_numpy(dtype=float, na_value=np.nan)
-    return cells
+        return np.asarray(column.astype(object).where(column.notna(), None))
+    if isinstance(column.dtype, np.dtype):
+        return np.asarray(column)
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))

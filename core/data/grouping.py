@@ -21,7 +21,7 @@ _SUFFIXES: tuple[tuple[type[Variable], tuple[str, ...]], ...] = (
 
 
 def group_by_suffix(chosen: Sequence[str], stated: Sequence[Variable] = ()) -> list[Variable]:
-    """The stated groups, those that suffixes suggest, and the rest as exact, in the order chosen."""
+    """Stated groups, those that suffixes suggest, and the rest as exact, in the order chosen."""
     owners = {column: variable for variable in stated for column in variable.columns}
     for group in _suggested_groups([name for name in chosen if name not in owners]):
         if owners.keys().isdisjoint(group.columns):
@@ -32,7 +32,7 @@ def group_by_suffix(chosen: Sequence[str], stated: Sequence[Variable] = ()) -> l
 def refuse_halves(
     variables: Sequence[Variable], stated: Sequence[Variable], available: Sequence[str]
 ) -> None:
-    """A field whose partners exist but were not chosen is more likely a slip than an exact value."""
+    """A field chosen without its partners is more likely a slip than an exact value."""
     used = {column for variable in variables for column in variable.columns}
     lone = {each.columns[0] for each in variables if isinstance(each, Exact) and each not in stated}
     for group in _suggested_groups(available):

@@ -36,7 +36,9 @@ class Observations:
         return zip(self.variables, self.values, strict=True)
 
 
-def observe(table: Table, variables: Sequence[Variable], missing: str, decimal: str) -> Observations:
+def observe(
+    table: Table, variables: Sequence[Variable], missing: str, decimal: str
+) -> Observations:
     rows = table.rows
     if not len(rows):
         raise DataError(f"There are no {rows.noun}s to cluster.")
@@ -68,8 +70,8 @@ def observe(table: Table, variables: Sequence[Variable], missing: str, decimal: 
             constants[variable] = each[:, 0].copy()
     if not varying:
         raise DataError(
-            f"Nothing to cluster: {quoted([each.name for each in variables])} "
-            f"{'is' if len(variables) == 1 else 'are'} the same in every {rows.noun} that has values."
+            f"Nothing to cluster: there is only one value in "
+            f"{quoted([each.name for each in variables])}. Choose fields that vary."
         )
     filled = int(kept.sum() - complete.sum())
     return Observations(list(varying), list(varying.values()), constants, kept, filled)

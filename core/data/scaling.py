@@ -53,18 +53,20 @@ class Scaling:
     @classmethod
     def learn(cls, fields: Sequence[Floats], scale: str, metric: str, weights: Floats) -> Scaling:
         """`weights` multiply each field's share of the squared distance."""
-        origins = np.array([origin_of(field) for field in fields])
-        if metric == "euclidean":
-            units = np.array([unit_of(field[None], scale) for field in fields])
-            return cls(origins, np.sqrt(weights) / units)
-        units = np.array([unit_of(field[None], "zscore") for field in fields])
-        standard = np.array(
-            [(field - field.mean()) / unit for field, unit in zip(fields, units, strict=True)]
-        )
-        return cls(origins, 1 / units, np.sqrt(weights)[:, None] * _whitening(standard))
+        euclidean = metric == "euclidean"
+        units = np.array([unit_of(f[None], scale if euclidean else "zscore") for f in fields])
+        if euclidean:
+            return cls(np.array([origin_of(field) for field in fields]), np.sqrt(weights) / units)
+        # Unlike the medians, the means obey any linear rule that ties the fields together.
+        means = np.array([field.mean() for field in fields])
+        standard = np.empty((len(fields), len(fields[0])))
+        cls(means, 1 / units).apply(fields, out=standard)
+        return cls(means, 1 / units, np.sqrt(weights)[:, None] * _whitening(standard))
 
     def apply(self, fields: Sequence[Floats], out: Floats) -> None:
-        for field, origin, factor, line in zip(fields, self.origins, self.factors, out, strict=True):
+        for field, origin, factor, line in zip(
+            fields, self.origins, self.factors, out, strict=True
+        ):
             np.subtract(field, origin, out=line)
             line *= factor
         if self.mixing is not None:
@@ -79,7 +81,9 @@ class Scaling:
 
 def _whitening(standard: Floats) -> Floats:
     """The symmetric whitening: of all, it leaves each feature most like its own field."""
-    variances, directions = np.linalg.eigh(weighted_sums(standard, standard) / (standard.shape[1] - 1))
+    variances, directions = np.linalg.eigh(
+        weighted_sums(standard, standard) / (standard.shape[1] - 1)
+    )
     varied = variances > _FLAT * variances[-1]
     whitening: Floats = directions[:, varied] / np.sqrt(variances[varied]) @ directions[:, varied].T
     return whitening

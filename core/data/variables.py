@@ -6,8 +6,7 @@ b and c.
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import ClassVar
 
@@ -23,21 +22,23 @@ Fault = tuple[Mask, str]
 
 
 class Variable:
-    """Fields that are clustered as one value. `name` defaults to what their names share."""
+    """Fields that are clustered as one value. `name` defaults to the stem of their names."""
 
-    # What each field holds, in order.
-    parts: ClassVar[tuple[str, ...]]
+    # Each way to give it: what its fields hold, in order.
+    forms: ClassVar[tuple[tuple[str, ...], ...]]
     # Which field gives each of the trapezoid's corners.
     _corner_parts: ClassVar[tuple[int, int, int, int]]
+    _wording: ClassVar[str]
 
     def __init__(self, *columns: str | int, name: str | None = None) -> None:
         self.columns = tuple(map(str, columns))
-        if len(self.columns) not in self.sizes():
+        if len(self.columns) not in map(len, self.forms):
             raise OptionError(
-                f"{type(self).__name__} takes the fields {', '.join(self.parts)}, "
+                f"{type(self).__name__} takes {' or '.join(map(', '.join, self.forms))}, "
                 f"but got {', '.join(self.columns) or 'none'}."
             )
-        self.name = name or os.path.commonprefix(self.columns).rpartition("_")[0] or self.columns[0]
+        stems = {column.rpartition("_")[0] for column in self.columns}
+        self.name = name or (len(stems) == 1 and stems.pop()) or self.columns[0]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.columns))}, name={self.name!r})"
@@ -52,11 +53,6 @@ class Variable:
     def kind(cls) -> str:
         return cls.__name__.lower()
 
-    @classmethod
-    def sizes(cls) -> tuple[int, ...]:
-        """How many fields it may have."""
-        return (len(cls.parts),)
-
     def corners(self, values: Floats) -> Floats:
         """(4, rows) trapezoids from the (fields, rows) values."""
         return values[list(self._corner_parts)]
@@ -65,6 +61,10 @@ class Variable:
         _, b, c, _ = self.corners(values)
         middle: Floats = (b + c) / 2
         return middle
+
+    def describe(self, values: Sequence[str]) -> str:
+        """One value in words, from the text for each field."""
+        return self._wording.format(*values)
 
     def reach(self, levels: Floats) -> Floats:
         """How far from [b, c] towards [a, d] the cut at each level extends."""
@@ -79,26 +79,30 @@ class Variable:
 class Exact(Variable):
     """A plain number. State one to keep a field out of the group that its suffix suggests."""
 
-    parts = ("value",)
+    forms = (("value",),)
     _corner_parts = (0, 0, 0, 0)
+    _wording = "{}"
 
     def __init__(self, *columns: str | int, name: str | None = None) -> None:
         super().__init__(*columns, name=name or "".join(map(str, columns)))
 
 
 class Interval(Variable):
-    parts = ("low", "high")
+    forms = (("low", "high"),)
     _corner_parts = (0, 0, 1, 1)
+    _wording = "{} to {}"
 
 
 class Triangle(Variable):
-    parts = ("low", "typical", "high")
+    forms = (("low", "typical", "high"),)
     _corner_parts = (0, 1, 1, 2)
+    _wording = "{1} ({0} to {2})"
 
 
 class Trapezoid(Variable):
-    parts = ("lowest", "low", "high", "highest")
+    forms = (("lowest", "low", "high", "highest"),)
     _corner_parts = (0, 1, 2, 3)
+    _wording = "{1} to {2} ({0} to {3})"
 
 
 class _Spread(Variable):
@@ -117,15 +121,17 @@ class _Spread(Variable):
 class Margin(_Spread):
     """A value ± a margin: an interval."""
 
-    parts = ("value", "margin")
+    forms = (("value", "margin"),)
     _spreads_to_corners = (-1, -1, 1, 1)
+    _wording = "{} ± {}"
 
 
 class Normal(_Spread):
     """A mean with its standard deviation, or an estimate with its standard error."""
 
-    parts = ("mean", "standard deviation")
+    forms = (("mean", "standard deviation"),)
     _spreads_to_corners = (-2, 0, 0, 2)
+    _wording = "{} (sd {})"
 
     def reach(self, levels: Floats) -> Floats:
         return np.sqrt(-np.log(levels)) / 2
@@ -134,15 +140,17 @@ class Normal(_Spread):
 class Intuitionistic(Variable):
     """Degrees for (u) and against (v): the fields u, v or u low, u high, v low, v high."""
 
-    parts = ("u low", "u high", "v low", "v high")
+    forms = (("u low", "u high", "v low", "v high"), ("u", "v"))
 
-    @classmethod
-    def sizes(cls) -> tuple[int, ...]:
-        return (2, 4)
+    def describe(self, values: Sequence[str]) -> str:
+        half = len(values) // 2
+        return f"u {' to '.join(values[:half])}, v {' to '.join(values[half:])}"
 
     def corners(self, values: Floats) -> Floats:
         u_low, u_high, v_low, v_high = values.repeat(4 // len(values), axis=0)
-        return np.array([u_low, u_high, np.maximum(1 - v_high, u_high), np.maximum(1 - v_low, u_high)])
+        return np.array(
+            [u_low, u_high, np.maximum(1 - v_high, u_high), np.maximum(1 - v_low, u_high)]
+        )
 
     def faults(self, values: Floats) -> Iterator[Fault]:
         for line, column in zip(values, self.columns, strict=True):

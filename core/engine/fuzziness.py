@@ -35,7 +35,9 @@ class Choice:
     weak: bool = False
 
 
-def fit_automatically(search: Search, progress: Progress, ladder: Sequence[float] = LADDER) -> Choice:
+def fit_automatically(
+    search: Search, progress: Progress, ladder: Sequence[float] = LADDER
+) -> Choice:
     """The fit at the largest m that gives distinct centres and telling memberships."""
     previews = {}
     for rung, m in enumerate(ladder):

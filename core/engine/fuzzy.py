@@ -39,7 +39,9 @@ def fuzzy_memberships(distances: Floats, m: float) -> Floats:
     return shares
 
 
-def fuzzy_weights(distances: Floats, m: float, row_weights: Floats | float) -> tuple[Floats, Floats]:
+def fuzzy_weights(
+    distances: Floats, m: float, row_weights: Floats | float
+) -> tuple[Floats, Floats]:
     """u^m times the rows' weights, and the sum of that times the distances.
 
     With r = nearest / distance, w = r^(1 / (m - 1)) and s = sum w, u^m is w r / s^m, so only
@@ -64,7 +66,7 @@ def first_match(table: Floats, wanted: Floats) -> Integers:
 
 
 def _closeness(distances: Floats, m: float) -> tuple[Floats, Floats]:
-    """Turn distances into r in place, and return the nearest and w. As r <= 1, w cannot overflow."""
+    """Turn distances into r in place; return the nearest and w. As r <= 1, w cannot overflow."""
     nearest = distances.min(axis=-2, keepdims=True)
     np.divide(nearest, distances, out=distances)
     return nearest, _power(distances, 1 / (m - 1))

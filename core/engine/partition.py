@@ -42,7 +42,9 @@ class Partition:
             weights = self.fit.steps.pull(self.memberships[:, block.span])
             own = values[:, block.span]
             known = np.isfinite(own)
-            return weighted_sums(weights, np.where(known, own, 0)), weighted_sums(weights, known * 1.0)
+            return weighted_sums(weights, np.where(known, own, 0)), weighted_sums(
+                weights, known * 1.0
+            )
 
         totals, mass = self.rows.total(sums, self.fit.k)
         means: Floats = (totals / np.maximum(mass, TINY)).T

@@ -104,7 +104,10 @@ class Rows:
             yield result
 
     def total(
-        self, work: Callable[[Block], Sequence[Any]], cells_per_row: int, progress: Progress = SILENT
+        self,
+        work: Callable[[Block], Sequence[Any]],
+        cells_per_row: int,
+        progress: Progress = SILENT,
     ) -> Sequence[Any]:
         """The item-by-item sum of what `work` returns for each block."""
         parts = self.map(work, cells_per_row, progress)

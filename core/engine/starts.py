@@ -11,7 +11,9 @@ from .rows import Block, Rows
 from .steps import Steps
 
 
-def spread_centres(steps: Steps, rows: Rows, k: int, starts: int, rng: np.random.Generator) -> Floats:
+def spread_centres(
+    steps: Steps, rows: Rows, k: int, starts: int, rng: np.random.Generator
+) -> Floats:
     """(starts, k, features) first centres by greedy k-means++, all starts at once."""
     block, each_start = rows.block(), np.arange(starts)
     weights = np.broadcast_to(block.weights, len(rows))

@@ -1,4 +1,4 @@
-"""Parallel FCM on cut sets, from "Parallel FCM clustering algorithm of fuzzy number based on cut set".
+"""After "Parallel FCM clustering algorithm of fuzzy number based on cut set".
 
 At each level a variable is two numbers, its cut's middle and alpha times its width. Both are linear
 in the trapezoid's corners, so the data is stored once and each level is a way of measuring it.
@@ -74,11 +74,15 @@ class LevelMeans(FuzzyMeans):
     def at_every_level(self, centres: Floats) -> Floats:
         levels = len(self._terms)
         indices = np.broadcast_to(np.arange(levels)[:, None, None], (levels, len(centres), 1))
-        return np.concatenate([np.broadcast_to(centres, (levels, *centres.shape)), indices], axis=-1)
+        return np.concatenate(
+            [np.broadcast_to(centres, (levels, *centres.shape)), indices], axis=-1
+        )
 
     def distances(self, block: Block, parameters: Floats) -> Floats:
         terms, centres = self._terms[parameters[:, 0, -1].astype(int)], parameters[..., :-1]
-        measured = np.add.reduceat(terms[:, None] * centres[..., self._second], self._line_starts, -1)
+        measured = np.add.reduceat(
+            terms[:, None] * centres[..., self._second], self._line_starts, -1
+        )
         constant = shaved((measured * centres).sum(axis=-1, keepdims=True), len(self._first))
         distances = combine(np.concatenate([-2 * measured, constant], axis=-1), block.values[:-1])
         products = block.features[self._first] * block.features[self._second]
@@ -152,7 +156,9 @@ class CPFCM(Method):
         )
         return replace(partition, fit=blended)
 
-    def extras(self, fit: Fit, block: Block, memberships: Floats, labels: Integers) -> Sequence[Floats]:
+    def extras(
+        self, fit: Fit, block: Block, memberships: Floats, labels: Integers
+    ) -> Sequence[Floats]:
         """Where all levels are alike, all agree."""
         return (np.ones(len(labels)),)
 
@@ -181,7 +187,10 @@ class CPFCM(Method):
             return [(typical * slope, reach / typical)]
         mean = self._shares @ reach
         deviation = np.sqrt(self._shares @ (reach - mean) ** 2)
-        return [(base + mean * slope, np.ones_like(reach)), (deviation * slope, (reach - mean) / deviation)]
+        return [
+            (base + mean * slope, np.ones_like(reach)),
+            (deviation * slope, (reach - mean) / deviation),
+        ]
 
     def _blend(self, partition: Partition, steps: Steps, levels: Floats, loop: Loop) -> list[int]:
         """Record the mean membership over the levels; return those whose clusters have strayed."""

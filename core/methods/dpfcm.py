@@ -23,7 +23,8 @@ from .pfcm import PFCM
 GAMMA = Number(
     name="gamma",
     label="Weight evenness",
-    help="A small value lets a cluster put all its weight on one field; a large one keeps weights equal.",
+    help="A small value lets a cluster put all its weight on one field; "
+    "a large one keeps the weights equal.",
     default=0.5,
     low=0,
     high=1e12,
@@ -77,7 +78,9 @@ class WeightedMeans(FuzzyMeans):
         centres = parameters[..., : weights.shape[-1]]
         kept = shaved(weights, len(values))
         constant = (kept * centres**2).sum(axis=-1, keepdims=True)
-        return floored(combine(np.concatenate([-2 * weights * centres, kept, constant], axis=-1), values))
+        return floored(
+            combine(np.concatenate([-2 * weights * centres, kept, constant], axis=-1), values)
+        )
 
 
 def _with_squares(block: Block) -> Floats:
@@ -95,7 +98,9 @@ def _field_weights(parameters: Floats) -> Floats:
 class DPFCM(PFCM):
     id = "dpfcm"
     title = "Distributed picture fuzzy c-means (DPFCM)"
-    when_to_use = "When some fields matter more than others: each cluster learns its own field weights."
+    when_to_use = (
+        "When some fields matter more than others: each cluster learns its own field weights."
+    )
     own_options = (*PFCM.own_options, GAMMA, SITES)
 
     def refine(self, fit: Fit, loop: Loop) -> Fit:
@@ -106,4 +111,6 @@ class DPFCM(PFCM):
 
     def tables(self, partition: Partition) -> dict[str, ClusterTable]:
         names = [variable.name for variable in self.variables]
-        return {"weights": dict(zip(names, _field_weights(partition.fit.parameters).T, strict=True))}
+        return {
+            "weights": dict(zip(names, _field_weights(partition.fit.parameters).T, strict=True))
+        }

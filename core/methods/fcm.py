@@ -37,7 +37,9 @@ class FuzzyMeans(Steps):
 class FCM(Method):
     id = "fcm"
     title = "Fuzzy c-means (FCM)"
-    when_to_use = "The standard method, and the one to start with: each row belongs to every cluster by degrees."
+    when_to_use = (
+        "The standard, and the one to start with: each row belongs to every cluster by degrees."
+    )
     own_options: ClassVar[tuple[Option, ...]] = (FUZZINESS, SCALE, METRIC)
 
     def __init__(self, data: Observations, settings: Settings) -> None:

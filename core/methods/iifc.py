@@ -50,7 +50,9 @@ class EntropyMeans(Steps):
         total = np.zeros((*parameters.shape[:-1], block.values.shape[1]))
         for span in even_slices(total.shape[-1], max(_STRETCH_CELLS // total[..., 0].size, 64)):
             for weight, own, theirs in zip(self.weights, rows, centres, strict=True):
-                gaps = [row[span] - centre[..., None] for row, centre in zip(own, theirs, strict=True)]
+                gaps = [
+                    row[span] - centre[..., None] for row, centre in zip(own, theirs, strict=True)
+                ]
                 for gap in gaps:
                     np.abs(gap, out=gap)
                 distance = entropy_of_gaps(*gaps) if len(gaps) > 1 else gaps[0]
@@ -82,7 +84,7 @@ class EntropyMeans(Steps):
 def _hard(table: Floats, best: Floats) -> Floats:
     """1 for the first cluster in which each row has its `best` value, else 0."""
     clusters = np.arange(table.shape[-2])[:, None]
-    return (first_match(table, best)[..., None, :] == clusters).astype(np.float64)
+    return np.where(first_match(table, best)[..., None, :] == clusters, 1.0, 0.0)
 
 
 class IIFC(Method):
@@ -108,15 +110,15 @@ class IIFC(Method):
         self._not_v_lines = {i: line for line, i in enumerate(uncertain, start=len(data.variables))}
         self.matrix = blank_matrix(len(data.variables) + len(uncertain), len(data))
         for i, (variable, values) in enumerate(data):
-            corners = values if isinstance(variable, Exact) else variable.corners(values)
+            if isinstance(variable, Exact):
+                self.matrix[i] = (values[0] - origin_of(values[0])) / np.ptp(values)
+                continue
+            corners = variable.corners(values)
             if not isinstance(variable, Intuitionistic):
                 corners = (corners - corners.min()) / np.ptp(corners)
-            if isinstance(variable, Exact):
-                self.matrix[i] = corners[0]
-            else:
-                a, b, c, d = corners
-                self.matrix[i] = aggregation.of_interval(b, a)
-                self.matrix[self._not_v_lines[i]] = 1 - aggregation.of_interval(1 - d, 1 - c)
+            a, b, c, d = corners
+            self.matrix[i] = aggregation.of_interval(b, a)
+            self.matrix[self._not_v_lines[i]] = 1 - aggregation.of_interval(1 - d, 1 - c)
         origins = np.array([origin_of(line) for line in self.matrix[:-2]])
         self.matrix[:-2] -= origins[:, None]
         complete_matrix(self.matrix)
@@ -126,12 +128,14 @@ class IIFC(Method):
         return self._steps
 
     def centres(self, partition: Partition) -> dict[Variable, Floats]:
-        """The mean of each cluster's rows; for intuitionistic values, as (u, v) after aggregation."""
+        """The mean of each cluster's rows; of an intuitionistic value, its aggregated (u, v)."""
         features = (partition.fit.centres + self._steps.origins).T
-        centres = {}
+        centres: dict[Variable, Floats] = {}
         for i, (variable, values) in enumerate(self._data):
             if isinstance(variable, Intuitionistic):
-                pair = Intuitionistic(f"{variable.name}_u", f"{variable.name}_v", name=variable.name)
+                pair = Intuitionistic(
+                    f"{variable.name}_u", f"{variable.name}_v", name=variable.name
+                )
                 centres[pair] = np.array([features[i], 1 - features[self._not_v_lines[i]]])
             else:
                 centres[variable] = partition.means(values)

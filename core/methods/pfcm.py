@@ -53,7 +53,9 @@ def picture_degrees(memberships: ArrayLike, exponent: float = EXPONENT.default) 
 class PFCM(FCM):
     id = "pfcm"
     title = "Picture fuzzy c-means (PFCM)"
-    when_to_use = "FCM's clusters, with a neutral and a refusal degree for each row besides its membership."
+    when_to_use = (
+        "FCM's clusters, with a neutral and a refusal degree for each row besides its membership."
+    )
     own_options: ClassVar[tuple[Option, ...]] = (*FCM.own_options, EXPONENT)
     extra_fields = ("NEUTRAL", "REFUSAL")
 

@@ -9,6 +9,7 @@ CLUSTERS = Count(
     default=4,
     low=2,
     high=100,
+    basic=True,
 )
 FUZZINESS = Number(
     name="m",
@@ -47,6 +48,7 @@ GROUPS = Groups(
     label="Groups of fields",
     help="Fields that make one uncertain value, such as clay = triangle(low, mid, high). "
     "Other fields are grouped by their suffixes.",
+    basic=True,
 )
 INPUT_OPTIONS = (
     Choice(

@@ -28,9 +28,7 @@ def member_field(cluster: int) -> str:
     return f"MEMBER_{cluster}"
 
 
-def output_columns(
-    partition: Partition, *, member_fields: bool
-) -> dict[str, Floats]:
+def output_columns(partition: Partition, *, member_fields: bool) -> dict[str, Floats]:
     """Every output field for the rows that were clustered, in the order they are written."""
     memberships, labels = partition.memberships, partition.labels
     others = memberships.copy()
@@ -74,7 +72,9 @@ def carried_names(
         if not is_in_the_way(name[:longest], outputs):
             carried[position] = name
         elif name not in drop or not is_in_the_way(name, outputs):
-            attempts = (f"old{number if number > 1 else ''}_{name}" for number in range(1, len(names) + 2))
+            attempts = (
+                f"old{number if number > 1 else ''}_{name}" for number in range(1, len(names) + 2)
+            )
             carried[position] = next(each for each in attempts if each.upper() not in taken)
             taken.add(carried[position].upper())
     return carried

@@ -31,7 +31,9 @@ def _mean(partition: Partition, term: Callable[[Block, Floats], Floats]) -> Floa
 
 def _mean_distance(partition: Partition, power: float) -> float:
     centres = partition.fit.centres
-    return float(_mean(partition, lambda block, u: u**power * squared_distances(block, centres)).sum())
+    return float(
+        _mean(partition, lambda block, u: u**power * squared_distances(block, centres)).sum()
+    )
 
 
 def _between_centres(partition: Partition) -> Floats:
@@ -81,7 +83,7 @@ def _silhouette(partition: Partition) -> float:
     k, rows = partition.fit.k, partition.rows
 
     def own(block: Block) -> Floats:
-        return (partition.labels[block.span] == np.arange(k)[:, None]).astype(np.float64)
+        return np.eye(k)[:, partition.labels[block.span]]
 
     (sums,) = rows.total(lambda block: (weighted_sums(own(block), block.values[:-1]),), k)
     sizes = sums[:, -1:]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..engine.rows import even_slices
@@ -11,11 +11,11 @@ from ..files import written_whole
 from ..progress import Progress
 from .columns import CLUSTER, member_field
 from .indices import INDICES
+from .wording import TABLE_TITLES, described
 
 if TYPE_CHECKING:
     from .result import Result
 
-TABLE_TITLES = {"centres": "Centres", "weights": "Learned field weights", "sites": "Sizes by site"}
 _ROWS_AT_ONCE = 20_000
 
 
@@ -23,16 +23,6 @@ def write_report(result: Result, path: str | os.PathLike[str], progress: Progres
     with written_whole(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(f"{line}\n" for line in _overview(result))
         file.writelines(_memberships(result, progress))
-
-
-def shown(value: float, among: Iterable[float]) -> str:
-    """A centre with enough digits to tell it from the others, and no exponent if it is large."""
-    others = list(among)
-    gap = max(others) - min(others) or abs(value) or 1.0
-    decimals = 3 - int(f"{gap:e}".partition("e")[2])
-    if all(float(each).is_integer() for each in others):
-        decimals = 0
-    return f"{value:.4g}" if decimals > 12 else f"{value:.{max(decimals, 0)}f}"
 
 
 def _overview(result: Result) -> Iterator[str]:
@@ -56,8 +46,8 @@ def _overview(result: Result) -> Iterator[str]:
     )
     header = ("", *(f"Cluster {cluster + 1}" for cluster in range(result.k)))
     yield from _section("Sizes", [header, ("Size", *map(str, result.sizes))], numbers=True)
-    for name, table in result.tables.items():
-        lines = [(key, *(shown(value, line) for value in line)) for key, line in table.items()]
+    for name in result.tables:
+        lines = [(key, *line) for key, line in described(result, name).items()]
         yield from _section(TABLE_TITLES[name], [header, *lines], numbers=True)
     indices = [
         (INDICES[key].title, f"{value:.5g}", f"{INDICES[key].better} is better")
@@ -84,7 +74,9 @@ def _memberships(result: Result, progress: Progress) -> Iterator[str]:
     template = f"%-{width}s%10d{'%11.6f' * result.k}\n"
     for span in even_slices(len(ids), _ROWS_AT_ONCE):
         progress.report(span.start / len(ids))
-        rows = zip(ids[span], result.labels[span].tolist(), result.memberships[span].tolist(), strict=True)
+        rows = zip(
+            ids[span], result.labels[span].tolist(), result.memberships[span].tolist(), strict=True
+        )
         for name, label, shares in rows:
             yield template % (name, label, *shares) if label else f"{name:<{width}}  left out\n"
 

@@ -1,0 +1,82 @@
+"""Build the plugin's zip, and install it in a QGIS profile."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+ROOT = Path(__file__).resolve().parents[1]
+NAME = "spatialclust"
+SHIPPED = ("*.py", "metadata.txt", "LICENSE", "core/**/*.py", "ui/**/*.py", "ui/*.svg")
+# A profile that loads the plugin and reaches for no network.
+THROWAWAY_SETTINGS = f"""\
+[PythonPlugins]
+{NAME}=true
+processing=true
+
+[core]
+httpsfeedqgisorg\\disabled=true
+
+[fonts]
+downloadMissingFonts=false
+
+[plugins]
+automatically-check-for-updates=false
+
+[qgis]
+checkVersion=false
+"""
+
+
+def build(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with ZipFile(target, "w", ZIP_DEFLATED) as archive:
+        for path in sorted(path for pattern in SHIPPED for path in ROOT.glob(pattern)):
+            archive.write(path, NAME / path.relative_to(ROOT))
+    return target
+
+
+def install(archive: Path, plugins: Path) -> Path:
+    folder = plugins / NAME
+    if folder.is_symlink() or (folder / ".git").exists():
+        sys.exit(f"{folder} is a link or a checkout, not an installed copy. It was left alone.")
+    if folder.exists():
+        shutil.rmtree(folder)
+    shutil.unpack_archive(archive, plugins)
+    return folder
+
+
+def throwaway_profile(home: Path) -> Path:
+    """Make `home` a folder for --profiles-path, with the plugin installed from a fresh zip."""
+    profile = home / "profiles" / "default"
+    install(build(home / f"{NAME}.zip"), profile / "python" / "plugins")
+    (profile / "QGIS").mkdir()
+    (profile / "QGIS" / "QGIS3.ini").write_text(THROWAWAY_SETTINGS)
+    return home
+
+
+def default_plugins_folder() -> Path:
+    data = {
+        "win32": os.environ.get("APPDATA"),
+        "darwin": Path.home() / "Library/Application Support",
+    }.get(sys.platform, os.environ.get("XDG_DATA_HOME"))
+    return Path(data or Path.home() / ".local/share", "QGIS/QGIS3/profiles/default/python/plugins")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Build the plugin's zip.")
+    parser.add_argument("zip", type=Path)
+    parser.add_argument(
+        "--install",
+        nargs="?",
+        type=Path,
+        const=default_plugins_folder(),
+        metavar="PLUGINS_FOLDER",
+        help="also unpack it, by default into QGIS's default profile",
+    )
+    arguments = parser.parse_args()
+    print(build(arguments.zip))
+    if arguments.install:
+        print(install(arguments.zip, arguments.install))

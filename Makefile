@@ -1,0 +1,47 @@
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+ENV ?= $(CURDIR)/.venv
+ZIP = build/spatialclust.zip
+# The plugin as it ships, where Python can import it.
+STAGE = $(CURDIR)/build/plugin
+IN_ENV = $(CONDA) run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) -p $(ENV)
+HEADLESS = QT_QPA_PLATFORM=offscreen QGIS_CUSTOM_CONFIG_PATH=$(CURDIR)/build/profile
+
+export PROJ_NETWORK = OFF
+
+.PHONY: demo run test lint bench zip install stage clean
+
+demo: stage
+	PYTHONPATH=$(STAGE) $(HEADLESS) $(IN_ENV) python docs/demo/demo.py build/demo
+
+run: $(ENV)/.ready
+	PYTHONPATH=$(CURDIR)/.ci $(IN_ENV) python docs/demo/launch.py $(ARGS)
+
+test: $(ENV)/.ready
+	$(IN_ENV) python -m pytest $(ARGS)
+
+lint: stage
+	$(IN_ENV) ruff check .
+	$(IN_ENV) ruff format --check .
+	$(IN_ENV) mypy $(STAGE)/spatialclust .ci/package.py docs/demo benchmarks
+	$(IN_ENV) bandit --quiet --recursive $(STAGE)
+
+bench: stage
+	PYTHONPATH=$(STAGE) $(HEADLESS) $(IN_ENV) python benchmarks/run.py $(ARGS)
+
+# These two need no environment.
+zip:
+	python3 .ci/package.py $(ZIP)
+
+install:
+	python3 .ci/package.py $(ZIP) --install $(if $(PLUGINS),"$(PLUGINS)")
+
+stage: $(ENV)/.ready
+	$(IN_ENV) python .ci/package.py $(ZIP) --install $(STAGE)
+
+clean:
+	rm -rf build
+
+$(ENV)/.ready: environment.yml
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
+	$(CONDA) env $(if $(wildcard $(ENV)/conda-meta),update,create --yes) --quiet -p $(ENV) -f $<
+	touch $@

@@ -1,0 +1,36 @@
+"""A whole run in QGIS, GeoPackage to GeoPackage, beside simply copying the layer."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import geopandas as gpd
+from measure import Line, blobs, timed
+from qgis.analysis import QgsNativeAlgorithms
+from qgis.core import QgsApplication
+
+import spatialclust
+
+POINTS = 500_000
+
+
+def lines() -> Iterator[Line]:
+    application = QgsApplication([], False)
+    application.initQgis()
+    import processing  # It needs a running QGIS.
+
+    application.processingRegistry().addProvider(QgsNativeAlgorithms())
+    plugin = spatialclust.classFactory(None)
+    plugin.initProcessing()
+    values = blobs(POINTS)
+    columns = {f"x{index}": column for index, column in enumerate(values.T)}
+    with TemporaryDirectory() as folder:
+        files = {name: str(Path(folder, f"{name}.gpkg")) for name in ("INPUT", "OUTPUT")}
+        points = gpd.points_from_xy(*values.T[:2] * 1000)
+        gpd.GeoDataFrame(columns, geometry=points, crs=3857).to_file(files["INPUT"])
+        request = {**files, "FIELDS": list(columns), "CLUSTERS": 8}
+        copy, _ = timed(lambda: processing.run("native:savefeatures", files), 3)
+        ours, _ = timed(lambda: processing.run("spatialclust:fcm", request), 3)
+    yield Line("Processing, 500,000 points, k 8", ours, "native:savefeatures", copy, 3)
+    plugin.unload()
+    application.exitQgis()

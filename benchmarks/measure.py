@@ -1,0 +1,62 @@
+"""Timing, memory, data and the table that every benchmark shares."""
+
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sklearn.datasets import make_blobs
+
+
+class Line(NamedTuple):
+    """One comparison. `ratio` is ours over the peer's, so lower is better."""
+
+    job: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None = None
+    unit: str = "s"
+    remark: str = ""
+
+    def __str__(self) -> str:
+        verdict = "" if self.target is None else _as_factor(self.target)
+        if self.target is not None:
+            verdict += ": met" if self.ours <= self.target * self.theirs else ": MISSED"
+        ours, theirs = (f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs))
+        cells = (self.job, ours, self.peer, theirs, _as_factor(self.ours / self.theirs), verdict)
+        return f"| {' | '.join(cells)} | {self.remark} |"
+
+
+HEADER = "| Job | Ours | Beside | Theirs | Ratio | Target | Remark |\n" + "|---" * 7 + "|"
+
+
+def _as_factor(ratio: float) -> str:
+    return f"1/{1 / ratio:.3g}" if ratio < 0.5 else f"{ratio:.3g}"
+
+
+def timed(work: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
+    """The median seconds, and the last value."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        value = work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds), value
+
+
+def peak_megabytes(work: Callable[[], Any]) -> float:
+    """The most that Python and NumPy hold at once beyond what they held before."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def blobs(rows: int, fields: int = 10, k: int = 8) -> Any:
+    """Overlapping groups, as z-scores."""
+    values = make_blobs(rows, fields, centers=k, cluster_std=3, random_state=0)[0]
+    return (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)

@@ -1,0 +1,11 @@
+"""`make bench`, or `make bench ARGS="fcm layers"` for some of the benchmarks."""
+
+import sys
+from importlib import import_module
+
+from measure import HEADER
+
+print(HEADER)
+for name in sys.argv[1:] or ("fcm", "uncertain", "layers"):
+    for line in import_module(name).lines():
+        print(line, flush=True)

@@ -1,0 +1,39 @@
+"""A result's tables as text, for the dialog and the reports."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats
+
+if TYPE_CHECKING:
+    from .result import Result
+
+TABLE_TITLES = {"centres": "Centres", "weights": "Learned field weights", "sites": "Sizes by site"}
+_DIGITS = 4
+_MOST_DECIMALS = 12
+
+
+def described(result: Result, table: str) -> dict[str, list[str]]:
+    """Each line of a table, with one text for each cluster. An uncertain centre is one range."""
+    if table == "centres":
+        return {
+            variable.name: list(map(variable.describe, zip(*_rounded(values), strict=True)))
+            for variable, values in result.whole_centres.items()
+        }
+    pattern = "{:,.0f}" if table == "sites" else "{:.3f}"
+    return {name: list(map(pattern.format, line)) for name, line in result.tables[table].items()}
+
+
+def _rounded(values: Floats) -> list[list[str]]:
+    """With enough digits to tell the clusters apart, and no exponent on a large value."""
+    differences = np.ptp(values, axis=1).max()
+    if not differences:
+        return [[f"{value:.10g}" for value in line] for line in values]
+    decimals = max(_DIGITS - 1 - int(np.floor(np.log10(differences))), 0)
+    if decimals > _MOST_DECIMALS:
+        return [[f"{value:.6g}" for value in line] for line in values]
+    # Adding 0 turns -0.00 into 0.00.
+    return [[f"{value:.{decimals}f}" for value in line] for line in values.round(decimals) + 0]

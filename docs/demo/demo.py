@@ -1,0 +1,60 @@
+"""`make demo`: cluster Georgia's counties through the plugin; write the layer, map and report."""
+
+import sys
+from pathlib import Path
+
+from georgia import FIELDS, write_counties
+from qgis.core import (
+    QgsApplication,
+    QgsLayoutExporter,
+    QgsLayoutItemLegend,
+    QgsLayoutItemMap,
+    QgsLayoutPoint,
+    QgsLayoutSize,
+    QgsPrintLayout,
+    QgsProject,
+    QgsVectorLayer,
+)
+
+import spatialclust
+
+
+def draw_map(layer: QgsVectorLayer, path: Path) -> None:
+    project = QgsProject()
+    project.addMapLayer(layer)
+    layout = QgsPrintLayout(project)
+    layout.initializeDefaults()
+    layout.pageCollection().page(0).setPageSize(QgsLayoutSize(200, 170))
+    picture = QgsLayoutItemMap(layout)
+    picture.attemptResize(QgsLayoutSize(150, 170))
+    picture.zoomToExtent(layer.extent().buffered(layer.extent().width() / 25))
+    legend = QgsLayoutItemLegend(layout)
+    legend.attemptMove(QgsLayoutPoint(145, 8))
+    for item in (picture, legend):
+        layout.addLayoutItem(item)
+    settings = QgsLayoutExporter.ImageExportSettings()
+    settings.dpi = 130
+    outcome = QgsLayoutExporter(layout).exportToImage(str(path), settings)
+    if outcome != QgsLayoutExporter.ExportResult.Success:
+        raise SystemExit(f"Could not write {path}.")
+
+
+def main(folder: Path) -> None:
+    import processing  # It needs a running QGIS.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    plugin = spatialclust.classFactory(None)
+    plugin.initProcessing()
+    layer, report, image = (folder / name for name in ("clusters.gpkg", "report.txt", "map.png"))
+    parameters = {"INPUT": str(write_counties(folder)), "FIELDS": FIELDS, "CLUSTERS": 4}
+    processing.run("spatialclust:fcm", {**parameters, "OUTPUT": str(layer), "REPORT": str(report)})
+    draw_map(QgsVectorLayer(str(layer), "Georgia, 1990"), image)
+    print(report.read_text(encoding="utf-8").splitlines()[2], layer, image, report, sep="\n")
+    plugin.unload()
+
+
+if __name__ == "__main__":
+    application = QgsApplication([], False)
+    application.initQgis()
+    main(Path(sys.argv[1]))
+    application.exitQgis()

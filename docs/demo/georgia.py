@@ -1,0 +1,25 @@
+"""The demo's data: Georgia's counties in the 1990 census, as libpysal ships them."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from osgeo import gdal
+
+FIELDS = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
+
+
+def write_counties(folder: Path) -> Path:
+    # Found without importing libpysal, which would look for more examples on the network.
+    libpysal = find_spec("libpysal")
+    if libpysal is None or libpysal.origin is None:
+        raise SystemExit("The demo's data comes with libpysal, which is not installed.")
+    source = Path(libpysal.origin).with_name("examples") / "georgia" / "G_utm.shp"
+    target = folder / "georgia.gpkg"
+    target.unlink(missing_ok=True)
+    gdal.UseExceptions()
+    gdal.VectorTranslate(
+        str(target),
+        str(source),
+        options="-nln georgia -nlt PROMOTE_TO_MULTI -a_srs EPSG:26916",
+    )
+    return target

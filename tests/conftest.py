@@ -1,0 +1,20 @@
+import os
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+
+from hypothesis import settings
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["PROJ_NETWORK"] = "OFF"
+
+# The checkout is the package, whatever its folder is called.
+ROOT = Path(__file__).parents[1]
+spec = spec_from_file_location("spatialclust", ROOT / "__init__.py")
+sys.modules["spatialclust"] = module_from_spec(spec)
+spec.loader.exec_module(sys.modules["spatialclust"])
+sys.path.append(str(ROOT / ".ci"))
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("thorough", deadline=None, max_examples=1000, database=None)
+settings.load_profile("quick")

@@ -1,0 +1,204 @@
+"""Real layers, and someone to click through the real dialog."""
+
+import time
+
+import numpy as np
+from qgis.core import (
+    QgsApplication,
+    QgsFeature,
+    QgsGeometry,
+    QgsProject,
+    QgsRenderContext,
+    QgsVariantUtils,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+from qgis.gui import QgsMessageBar
+from qgis.PyQt.QtCore import Qt, QTimer
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QMainWindow, QMessageBox, QPushButton, QWidget
+
+from support import blobs
+
+VALUES, GROUPS = blobs(30, fields=2)
+VALUES = VALUES.round(3)
+SHAPES = {
+    "Point": "POINT({x} {y})",
+    "LineString": "LINESTRING({x} {y}, {X} {Y})",
+    "Polygon": "POLYGON(({x} {y}, {X} {y}, {X} {Y}, {x} {Y}, {x} {y}))",
+    "None": "",
+}
+RESULT_FIELDS = ["MEMBERSHIP", "CLUSTER2", "CONFUSION", "CLUSTER"]
+
+
+def outputs(k):
+    return [*(f"MEMBER_{number + 1}" for number in range(k)), *RESULT_FIELDS]
+
+
+def memory_layer(shape="Polygon", width=6, **columns):
+    """Features on a grid, with the fields a and b unless told otherwise."""
+    columns = {"a": VALUES[:, 0].tolist(), "b": VALUES[:, 1].tolist()} | columns
+    types = {
+        name: {str: "string", int: "integer"}.get(type(cells[0]), "double")
+        for name, cells in columns.items()
+    }
+    fields = "".join(f"&field={name}:{kind}" for name, kind in types.items())
+    layer = QgsVectorLayer(f"{shape}?crs=EPSG:3857{fields}", "plots", "memory")
+    features = []
+    for index, cells in enumerate(zip(*columns.values(), strict=True)):
+        y, x = divmod(index, width)
+        features.append(QgsFeature(layer.fields()))
+        features[-1].setAttributes(list(cells))
+        features[-1].setGeometry(
+            QgsGeometry.fromWkt(SHAPES[shape].format(x=x, y=y, X=x + 1, Y=y + 1))
+        )
+    assert layer.dataProvider().addFeatures(features)[0]
+    return layer
+
+
+def large_layer(rows=40_000):
+    values, _ = blobs(rows, fields=2)
+    return memory_layer("Point", 200, a=values[:, 0].tolist(), b=values[:, 1].tolist())
+
+
+def saved(layer, path):
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = QgsVectorFileWriter.driverForExtension(path.suffix)
+    context = QgsProject.instance().transformContext()
+    assert not QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), context, options)[0]
+    return QgsVectorLayer(str(path), path.stem)
+
+
+def column(layer, name):
+    cells = (feature[name] for feature in sorted(layer.getFeatures(), key=QgsFeature.id))
+    return [None if QgsVariantUtils.isNull(cell) else cell for cell in cells]
+
+
+def state(layer):
+    """All that a failed run must leave alone."""
+    contents = {name: column(layer, name) for name in layer.fields().names()}
+    look = layer.renderer().dump() if layer.isSpatial() else None
+    return contents, look, layer.styleManager().styles(), layer.isEditable()
+
+
+def drawn(layer):
+    """The colour of each feature."""
+    renderer, context = layer.renderer().clone(), QgsRenderContext()
+    renderer.startRender(context, layer.fields())
+    colours = []
+    for feature in sorted(layer.getFeatures(), key=QgsFeature.id):
+        context.expressionContext().setFeature(feature)
+        colours.append(renderer.symbolForFeature(feature, context).color().name())
+    renderer.stopRender(context)
+    return np.array(colours)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        QgsApplication.processEvents()
+        time.sleep(0.001)
+
+
+def click(button):
+    assert button.isVisible()
+    assert button.isEnabled()
+    QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+class Desktop(QMainWindow):
+    """The window that QGIS would lend the plugin. test_installed.py uses the real one."""
+
+    def __init__(self):
+        super().__init__()
+        self.menu, self.tools = self.menuBar().addMenu("Vector"), self.addToolBar("Vector")
+        self.setCentralWidget(QgsMessageBar())
+        self.active = None
+        self.addVectorToolBarIcon, self.removeVectorToolBarIcon = (
+            self.tools.addAction,
+            self.tools.removeAction,
+        )
+        self.messageBar = self.centralWidget
+        self.show()
+
+    def mainWindow(self):
+        return self
+
+    def vectorMenu(self):
+        return self.menu
+
+    def activeLayer(self):
+        return self.active
+
+
+class User:
+    def __init__(self, plugin):
+        self.plugin = plugin
+        self.questions = []
+
+    @property
+    def dialog(self):
+        return self.plugin.dialog
+
+    def open(self, layer):
+        QgsProject.instance().addMapLayer(layer)
+        self.plugin.desktop.active = layer
+        if self.dialog:
+            self.dialog.close()
+        self.plugin.desktop.menu.actions()[0].trigger()
+        return layer
+
+    def editor(self, option):
+        return self.dialog.findChild(QWidget, option)
+
+    def set_up(self, fields=("a", "b"), method="fcm", selected=False, new_layer=False, **options):
+        page = self.dialog.setup
+        self.dialog.pages.setCurrentWidget(page)
+        page.methods.setCurrentIndex(page.methods.findData(method))
+        page.fields.choose(fields)
+        page.selected_only.setChecked(selected)
+        page.destination.setCurrentIndex(page.destination.findData(new_layer))
+        for name, value in {"k": 3, **options}.items():
+            self.editor(name).enter(value)
+
+    def run(self, *arguments, answer=None, meanwhile=None, **options):
+        """Returns the dialog's message, which is empty after a success."""
+        self.set_up(*arguments, **options)
+        return self.press_run(answer, meanwhile)
+
+    def press_run(self, answer=None, meanwhile=None):
+        self.questions = []
+        watcher = QTimer(self.dialog, interval=5, timeout=lambda: self._answer(answer))
+        watcher.start()
+        click(self.dialog.run_button)
+        if meanwhile:
+            meanwhile()
+        wait_until(lambda: not self.dialog.is_running)
+        watcher.stop()
+        assert bool(self.questions) == bool(answer), self.questions
+        return self.dialog.message.text()
+
+    def _answer(self, answer):
+        if isinstance(box := QgsApplication.activeModalWidget(), QMessageBox):
+            self.questions.append(box.text())
+            click(next(b for b in box.buttons() if (answer or "Cancel") in b.text()))
+
+    def save(self):
+        item = self.plugin.desktop.messageBar().currentItem()
+        next(b for b in item.findChildren(QPushButton) if b.text() == "Save").click()
+
+    def new_layer(self):
+        (layer,) = (
+            each for each in QgsProject.instance().mapLayers().values() if each.name().endswith(")")
+        )
+        return layer
+
+    def table(self):
+        table = self.dialog.results.table
+        return {
+            table.verticalHeaderItem(row).text(): [
+                table.item(row, j).text() for j in range(table.columnCount())
+            ]
+            for row in range(table.rowCount())
+        }

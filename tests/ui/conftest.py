@@ -1,0 +1,43 @@
+import sys
+
+import pytest
+
+pytest.importorskip("qgis.core")
+
+from qgis.core import QgsApplication, QgsProject, QgsSettings
+from qgis.PyQt.QtCore import QEvent
+from qgis.testing import start_app
+
+import spatialclust
+from qgis_support import Desktop, User
+
+
+@pytest.fixture(scope="session", autouse=True)
+def application():
+    start_app()
+    from qgis.analysis import QgsNativeAlgorithms
+
+    QgsApplication.processingRegistry().addProvider(QgsNativeAlgorithms())
+
+
+@pytest.fixture
+def plugin(monkeypatch):
+    # Qt hands an exception in a slot to this hook, and the test would never see it.
+    escaped = []
+    monkeypatch.setattr(sys, "excepthook", lambda _kind, error, _trace: escaped.append(error))
+    QgsSettings().clear()
+    desktop = Desktop()
+    loaded = spatialclust.classFactory(desktop)
+    loaded.initGui()
+    loaded.desktop = desktop
+    yield loaded
+    loaded.unload()
+    QgsProject.instance().clear()
+    QgsApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    if escaped:
+        raise escaped[0]
+
+
+@pytest.fixture
+def user(plugin):
+    return User(plugin)

@@ -1,0 +1,288 @@
+import gc
+
+import pytest
+from qgis.core import QgsFeature, QgsField, QgsProject, QgsVectorLayer, QgsVectorLayerJoinInfo
+from qgis.PyQt.QtCore import QMetaType, QTimer
+from qgis.PyQt.QtWidgets import QApplication, QProgressDialog, QPushButton
+
+import spatialclust as sc
+from qgis_support import (
+    GROUPS,
+    VALUES,
+    click,
+    column,
+    large_layer,
+    memory_layer,
+    outputs,
+    saved,
+    state,
+    wait_until,
+)
+
+
+@pytest.fixture(params=["memory", "gpkg", "shp"])
+def layer(request, user, tmp_path):
+    plots = memory_layer()
+    return user.open(
+        plots if request.param == "memory" else saved(plots, tmp_path / f"plots.{request.param}")
+    )
+
+
+def own(layer):
+    return [name for name in layer.fields().names() if name != "fid"]
+
+
+def test_results_are_one_edit_that_the_message_bar_saves(user, layer):
+    assert user.run() == ""
+    assert layer.undoStack().count() == 1
+    user.save()
+    assert not layer.isEditable()
+    stored = layer if layer.providerType() == "memory" else QgsVectorLayer(layer.source())
+    assert own(stored) == ["a", "b", *outputs(3)]
+    for name, expected in sc.cluster(VALUES, k=3).columns().items():
+        assert column(stored, name) == pytest.approx(expected, abs=1e-9)
+
+
+def test_undo_takes_back_fields_and_style_and_redo_returns_them(user, layer):
+    layer.startEditing()
+    states = [state(layer)]
+    for k, method in ((4, "pfcm"), (2, "fcm")):
+        user.run(k=k, method=method)
+        states.append(state(layer))
+    gc.collect()
+    for expected in (states[1], states[0]):
+        layer.undoStack().undo()
+        assert state(layer) == expected
+    for expected in states[1:]:
+        layer.undoStack().redo()
+        assert state(layer) == expected
+
+
+@pytest.mark.parametrize("save_between", [False, True])
+def test_a_rerun_replaces_its_own_fields_unasked(user, layer, save_between):
+    for method, k in (("pfcm", 5), ("fcm", 2), ("fcm", 3)):
+        assert user.run(method=method, k=k) == ""
+        if save_between:
+            user.save()
+    assert save_between or layer.commitChanges()
+    assert own(layer) == ["a", "b", *outputs(3)]
+    assert column(layer, "CLUSTER") == GROUPS.tolist()
+
+
+def test_the_record_outlasts_a_change_of_style_and_a_saved_project(user, tmp_path):
+    layer = user.open(saved(memory_layer(), tmp_path / "plots.gpkg"))
+    user.run(k=4)
+    user.save()
+    click(user.dialog.results.earlier_button)
+    project = QgsProject.instance()
+    assert project.write(str(tmp_path / "map.qgz"))
+    assert project.read(str(tmp_path / "map.qgz"))
+    layer = user.open(*project.mapLayers().values())
+    assert user.run() == ""
+    assert own(layer) == ["a", "b", *outputs(3)]
+    assert len(layer.styleManager().styles()) == 4
+
+
+@pytest.mark.parametrize("name", ["CLUSTER", "cluster", "Member_7"])
+def test_the_users_own_field_goes_only_with_consent(user, name):
+    layer = user.open(memory_layer(**{name: ["mine"] * 30}))
+    before = state(layer)
+    assert "Cancelled" in user.run(answer="Cancel")
+    assert f"'{name}'" in user.questions[0]
+    user.run(answer="new layer")
+    assert state(layer) == before
+    assert column(user.new_layer(), f"old_{name}") == ["mine"] * 30
+    user.run(answer="Replace")
+    assert own(layer) == ["a", "b", *outputs(3)]
+    layer.undoStack().undo()
+    assert column(layer, name) == ["mine"] * 30
+    user.run(answer="Cancel")
+
+
+def test_a_field_made_anew_under_our_name_is_not_ours(user, layer):
+    user.run()
+    layer.deleteAttribute(layer.fields().indexOf("CLUSTER"))
+    layer.addAttribute(QgsField("CLUSTER", QMetaType.Type.Int))
+    for feature in layer.getFeatures():
+        layer.changeAttributeValue(feature.id(), layer.fields().indexOf("CLUSTER"), 1)
+    user.run(answer="Cancel")
+    assert column(layer, "CLUSTER") == [1] * 30
+
+
+def test_a_rerun_on_a_selection_asks_before_clearing_the_rest(user, layer):
+    user.run()
+    user.save()
+    layer.selectByExpression("a > 5")
+    user.run(k=2, selected=True, answer="Cancel")
+    assert "10 of the features outside" in user.questions[0]
+    assert column(layer, "CLUSTER") == GROUPS.tolist()
+    user.run(k=2, selected=True, answer="Replace")
+    assert column(layer, "CLUSTER") == [None, 1, 2] * 10
+    assert user.run(k=3, selected=True) == ""
+
+
+def test_a_rerun_under_a_filter_clears_hidden_rows_too(user, layer):
+    user.run()
+    user.save()
+    assert layer.setSubsetString('"a" > 5')
+    assert user.run(k=2, answer="Replace") == ""
+    user.save()
+    assert layer.setSubsetString("")
+    assert column(layer, "CLUSTER") == [None, 1, 2] * 10
+    assert column(layer, "a") == pytest.approx(VALUES[:, 0])
+
+
+def test_a_filter_on_the_results_sends_the_rerun_to_a_new_layer(user, layer):
+    user.run()
+    user.save()
+    layer.setSubsetString('"CLUSTER" > 1')
+    user.run(k=2)
+    assert "filter depends on 'CLUSTER'" in user.dialog.results.summary.text()
+    assert column(layer, "CLUSTER") == [2, 3] * 10
+    assert own(user.new_layer()) == ["a", "b", *outputs(2)]
+    assert column(user.new_layer(), "CLUSTER") == [1, 2] * 10
+
+
+@pytest.mark.parametrize("new_layer", [False, True])
+def test_unsaved_edits_and_gaps_in_the_ids(user, layer, new_layer):
+    ids = sorted(layer.allFeatureIds())
+    layer.startEditing()
+    layer.deleteFeatures(ids[3:6])
+    layer.changeAttributeValue(ids[0], layer.fields().indexOf("a"), None)
+    added = QgsFeature(layer.fields())
+    added["a"] = added["b"] = 20.5
+    if "fid" in layer.fields().names():
+        added["fid"] = "Autogenerate"
+    layer.addFeature(added)
+    assert user.run(new_layer=new_layer) == ""
+    target = user.new_layer() if new_layer else layer
+    if not new_layer:
+        user.save()
+        assert layer.isEditable()
+        assert not layer.isModified()
+    expected = [None if a is None else round(a / 10) + 1 for a in column(target, "a")]
+    assert (len(expected), column(target, "CLUSTER")) == (28, expected)
+    assert "1 left out" in user.dialog.results.summary.text()
+
+
+def test_joined_and_virtual_fields(user, tmp_path):
+    keys = list(range(30))
+    layer = saved(memory_layer(key=keys, a=[0.0] * 30), tmp_path / "plots.gpkg")
+    other = QgsProject.instance().addMapLayer(memory_layer("None", key=keys))
+    join = QgsVectorLayerJoinInfo()
+    join.setJoinLayer(other)
+    join.setJoinFieldName("key")
+    join.setTargetFieldName("key")
+    join.setPrefix("j_")
+    assert layer.addJoin(join)
+    layer.addExpressionField('"b" * 2', QgsField("twice", QMetaType.Type.Double))
+    user.open(layer)
+    for k in (2, 3):
+        assert user.run(["j_a", "twice"], k=k) == ""
+        user.save()
+    assert column(QgsVectorLayer(layer.source()), "CLUSTER") == GROUPS.tolist()
+    assert column(layer, "twice") == pytest.approx(2 * VALUES[:, 1])
+    assert column(layer, "j_a") == pytest.approx(VALUES[:, 0])
+
+
+def test_a_virtual_field_in_the_way_is_never_removed(user):
+    layer = memory_layer()
+    layer.addExpressionField("1", QgsField("Cluster", QMetaType.Type.Int))
+    user.open(layer)
+    user.run()
+    assert column(layer, "Cluster") == [1] * 30
+    assert column(user.new_layer(), "CLUSTER") == GROUPS.tolist()
+
+
+@pytest.mark.parametrize("provider", ["delimitedtext", "ogr"])
+def test_a_csv_with_semicolons_and_decimal_commas(user, tmp_path, provider):
+    path = tmp_path / "plots.csv"
+    lines = [f"0{n};{a:.2f}; {b:.2f} ".replace(".", ",") for n, (a, b) in enumerate(VALUES)]
+    path.write_text("\n".join(["code;a;b", *lines, "099;;1"]))
+    uri = f"{path.as_uri()}?delimiter=;&geomType=none" if provider == "delimitedtext" else str(path)
+    layer = user.open(QgsVectorLayer(uri, "plots", provider))
+    assert user.run() == ""
+    if provider == "ogr":
+        user.save()
+        assert path.read_text().splitlines()[1].startswith(("00;", '"00";'))
+        assert column(QgsVectorLayer(uri), "CLUSTER")[:30] == list(map(str, GROUPS))
+    else:
+        assert "cannot be edited" in user.dialog.results.summary.text()
+        assert own(layer) == ["code", "a", "b"]
+        assert column(user.new_layer(), "CLUSTER") == [*GROUPS, None]
+
+
+def test_a_read_only_layer_gets_a_new_one(user, layer):
+    layer.setReadOnly()
+    user.run()
+    copy = user.new_layer()
+    assert (copy.crs(), copy.extent()) == (layer.crs(), layer.extent())
+    user.open(copy)
+    assert user.run(k=2) == ""
+
+
+def test_bad_input_is_named_and_changes_nothing(user):
+    layer = user.open(memory_layer(b=["1"] * 29 + ["<b>deep</b>"]))
+    before = state(layer)
+    assert "Field 'b' of feature 30 holds '<b>deep</b>'" in user.run()
+    assert "must be above 1" in user.run(["a"], m=1)
+    assert "only 30 features" in user.run(["a"], m=None, k=31)
+    assert "No features are selected" in user.run(["a"], selected=True)
+    assert "at least one field" in user.run([])
+    layer.setSubsetString("a > 99")
+    assert "no features to cluster" in user.run(["a"])
+    layer.setSubsetString("")
+    assert state(layer) == before
+
+
+def test_cancelling_changes_nothing(user):
+    layer = user.open(memory_layer())
+    before = state(layer)
+    assert "Cancelled" in user.run(meanwhile=lambda: click(user.dialog.cancel_button))
+    assert state(layer) == before
+
+
+@pytest.mark.parametrize("interruption", ["cancel", "remove"])
+def test_an_interruption_while_writing_changes_nothing(user, interruption):
+    layer = user.open(large_layer())
+    before = state(layer)
+
+    def interrupt():
+        if isinstance(waiting := QApplication.activeModalWidget(), QProgressDialog):
+            timer.stop()
+            if interruption == "cancel":
+                click(waiting.findChild(QPushButton))
+            else:
+                QgsProject.instance().removeMapLayer(layer)
+
+    timer = QTimer(interval=1, timeout=interrupt)
+    timer.start()
+    assert "Nothing was changed" in user.run(k=12)
+    assert interruption == "remove" or state(layer) == before
+
+
+def test_removing_the_layer_mid_run_leaves_its_file_alone(user, tmp_path):
+    layer = user.open(saved(large_layer(), tmp_path / "plots.gpkg"))
+    assert "removed" in user.run(meanwhile=lambda: QgsProject.instance().removeMapLayer(layer))
+    assert own(QgsVectorLayer(str(tmp_path / "plots.gpkg"))) == ["a", "b"]
+    assert not QgsProject.instance().mapLayers()
+
+
+def test_an_edit_mid_run_stops_the_run_and_is_kept(user, layer):
+    def edit():
+        layer.startEditing()
+        layer.deleteFeature(1)
+
+    assert "edited during the run" in user.run(meanwhile=edit)
+    assert (own(layer), layer.featureCount()) == (["a", "b"], 29)
+
+
+def test_unloading_mid_run_changes_nothing(user):
+    layer = user.open(large_layer())
+    user.set_up()
+    click(user.dialog.run_button)
+    user.plugin.unload()
+    wait_until(lambda: not QApplication.instance().taskManager().countActiveTasks())
+    QApplication.processEvents()
+    assert own(layer) == ["a", "b"]
+    assert not user.plugin.desktop.menu.actions()

@@ -1,0 +1,76 @@
+import pytest
+from numpy.testing import assert_array_equal
+from qgis.core import QgsFillSymbol, QgsMapRendererSequentialJob, QgsMapSettings
+from qgis.PyQt.QtCore import QSize
+
+from qgis_support import GROUPS, VALUES, click, drawn, memory_layer
+from spatialclust.core.results.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
+
+
+def with_a_gap_and_a_doubter(shape="Polygon"):
+    """Feature 1 lies between clusters 1 and 2; the last has no value."""
+    a, b = VALUES.T.tolist()
+    return memory_layer(shape, a=[4.9, *a[1:-1], None], b=[4.9, *b[1:]])
+
+
+def look(user, title):
+    click(user.dialog.results.look_buttons[f"SpatialClust: {title}"])
+
+
+def saturation_at(layer, index):
+    settings = QgsMapSettings()
+    settings.setLayers([layer])
+    settings.setExtent(layer.extent())
+    settings.setOutputSize(QSize(60, 50))
+    job = QgsMapRendererSequentialJob(settings)
+    job.start()
+    job.waitForFinished()
+    return job.renderedImage().pixelColor(10 * index + 5, 45).saturation()
+
+
+@pytest.mark.parametrize("shape", ["Point", "LineString", "Polygon"])
+def test_clusters_have_their_colours_and_sizes(user, shape):
+    layer = user.open(with_a_gap_and_a_doubter(shape))
+    user.run()
+    expected = [cluster_colours(3)[group - 1] for group in GROUPS[:-1]]
+    assert_array_equal(drawn(layer), [*expected, NOT_CLUSTERED])
+    labels = [category.label() for category in layer.renderer().categories()]
+    assert labels == ["Cluster 1 (10)", "Cluster 2 (10)", "Cluster 3 (9)", "Not clustered"]
+
+
+def test_the_other_looks_are_one_click_away(user):
+    layer = user.open(with_a_gap_and_a_doubter())
+    own = drawn(layer)
+    user.run()
+    assert saturation_at(layer, 0) == saturation_at(layer, 3)
+    look(user, "membership")
+    assert saturation_at(layer, 0) < saturation_at(layer, 3) / 2
+    look(user, "confusion")
+    assert drawn(layer)[[0, 3, -1]].tolist() == [
+        CONFUSION_COLOURS[-1],
+        CONFUSION_COLOURS[0],
+        NOT_CLUSTERED,
+    ]
+    click(user.dialog.results.earlier_button)
+    assert_array_equal(drawn(layer), own)
+
+
+def test_stability_has_a_look_only_where_it_is_written(user):
+    layer = user.open(memory_layer())
+    user.run(method="cpfcm")
+    look(user, "stability")
+    assert set(drawn(layer)) == {CONFUSION_COLOURS[0]}
+    user.run()
+    assert "SpatialClust: stability" not in layer.styleManager().styles()
+    assert layer.styleManager().currentStyle() == "SpatialClust: clusters"
+
+
+def test_a_look_that_the_user_changed_survives_a_rerun(user):
+    layer = user.open(memory_layer())
+    user.run()
+    layer.renderer().updateCategorySymbol(0, QgsFillSymbol.createSimple({"color": "#123456"}))
+    user.run()
+    assert drawn(layer)[0] == cluster_colours(3)[0]
+    click(user.dialog.results.earlier_button)
+    assert drawn(layer)[0] == "#123456"
+    assert "default" in layer.styleManager().styles()

@@ -1,0 +1,224 @@
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProcessingModelOutput,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+    QgsVectorLayer,
+)
+
+import spatialclust as sc
+from qgis_support import (
+    GROUPS,
+    VALUES,
+    column,
+    drawn,
+    large_layer,
+    memory_layer,
+    outputs,
+    saved,
+    wait_until,
+)
+from spatialclust.core.methods import METHODS
+from spatialclust.core.results.colours import cluster_colours
+from support import LYON_FIELDS, real_path
+
+pytestmark = pytest.mark.usefixtures("plugin")
+COLOURS = [cluster_colours(3)[group - 1] for group in GROUPS]
+
+
+def run(layer, method="fcm", feedback=None, **parameters):
+    import processing
+
+    defaults = {"INPUT": layer, "FIELDS": ["a", "b"], "CLUSTERS": 3, "OUTPUT": "TEMPORARY_OUTPUT"}
+    return processing.run(f"spatialclust:{method}", defaults | parameters, feedback=feedback)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_gives_what_python_gives(method):
+    source = memory_layer()
+    results = run(source, method)
+    expected = sc.cluster(VALUES, method=method, k=3)
+    assert results["OUTPUT"].fields().names() == ["a", "b", *expected.columns()]
+    for name, values in expected.columns().items():
+        assert column(results["OUTPUT"], name) == pytest.approx(values)
+    assert (results["OBJECTIVE"], results["FUZZINESS_USED"]) == (expected.objective, expected.m)
+    assert source.fields().names() == ["a", "b"]
+
+
+def test_lyon_with_report_and_centres(tmp_path):
+    report, centres = tmp_path / "report.txt", tmp_path / "centres.csv"
+    results = run(
+        str(real_path("lyon.gpkg")),
+        FIELDS=";".join(LYON_FIELDS),
+        CLUSTERS=4,
+        FUZZINESS=1.5,
+        REPORT=str(report),
+        CENTRES=str(centres),
+    )
+    assert results["OBJECTIVE"] == pytest.approx(2072.562, abs=1e-3)
+    assert column(QgsVectorLayer(str(centres)), "N_FEATURES") == ["116", "124", "174", "92"]
+    assert "FCM: 4 clusters of 506 features, m = 1.5" in report.read_text()
+
+
+def test_invalid_polygons_are_no_obstacle():
+    layer = run(str(real_path("new_york.gpkg")), FIELDS=["POP8", "PCTOWNHOME"])["OUTPUT"]
+    assert len(list(filter(None, column(layer, "CLUSTER")))) == 281
+
+
+def test_advanced_parameters():
+    results = run(
+        memory_layer(site=["x", "y"] * 15),
+        "dpfcm",
+        SCALE="range",
+        GAMMA=0.05,
+        SITES="site",
+        FIELD_WEIGHTS="B=3",
+        MEMBER_FIELDS=False,
+        INIT_ROWS="0,1,2",
+        CENTRES="TEMPORARY_OUTPUT",
+    )
+    expected = sc.cluster(
+        VALUES, method="dpfcm", scale="range", gamma=0.05, field_weights={1: 3}, init_rows=[0, 1, 2]
+    )
+    assert column(results["CENTRES"], "w_b") == pytest.approx(expected.tables["weights"]["1"])
+    assert "MEMBER_1" not in results["OUTPUT"].fields().names()
+
+
+def test_stated_groups_and_their_centres():
+    layer = memory_layer(b=[0.5] * 30)
+    results = run(
+        layer, "cpfcm", FIELDS=None, GROUPS="x = margin(a, b)", CENTRES="TEMPORARY_OUTPUT"
+    )
+    assert column(results["OUTPUT"], "CLUSTER") == GROUPS.tolist()
+    assert column(results["CENTRES"], "b") == pytest.approx([0.5] * 3)
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])
+def test_a_file_opens_styled_later_and_its_fields_are_known_as_ours(tmp_path, suffix):
+    path = str(tmp_path / f"out.{suffix}")
+    run(memory_layer(), "pfcm", CLUSTERS=5, OUTPUT=path)
+    run(path, OUTPUT=(again := str(tmp_path / f"again.{suffix}")))
+    layer = QgsVectorLayer(again)
+    assert [name for name in layer.fields().names() if name != "fid"] == ["a", "b", *outputs(3)]
+    assert drawn(layer).tolist() == COLOURS
+
+
+def test_two_layers_of_one_geopackage_keep_their_own_styles(tmp_path):
+    source = saved(memory_layer(), path := tmp_path / "farm.gpkg")
+    for k in (2, 3):
+        run(source, CLUSTERS=k, OUTPUT=f"ogr:dbname='{path}' table=\"k{k}\" (geom)")
+    for k in (2, 3):
+        assert len(set(drawn(QgsVectorLayer(f"{path}|layername=k{k}")))) == k
+    assert len(set(drawn(QgsVectorLayer(f"{path}|layername=farm")))) == 1
+
+
+@pytest.mark.parametrize("in_model", [False, True])
+@pytest.mark.parametrize("file", [None, "out.gpkg"])
+def test_outputs_load_styled_from_a_background_task(tmp_path, in_model, file):
+    from processing.gui.Postprocessing import handleAlgorithmResults
+
+    project = QgsProject.instance()
+    source = project.addMapLayer(memory_layer())
+    parameters = {"INPUT": source.id(), "FIELDS": ["a", "b"], "CLUSTERS": 3}
+    destination = QgsProcessingOutputLayerDefinition(
+        str(tmp_path / file) if file else "TEMPORARY_OUTPUT", project
+    )
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("spatialclust:fcm")
+    if in_model:
+        child = QgsProcessingModelChildAlgorithm("spatialclust:fcm")
+        child.setChildId("step")
+        for name, value in parameters.items():
+            child.addParameterSources(
+                name, [QgsProcessingModelChildParameterSource.fromStaticValue(value)]
+            )
+        output = QgsProcessingModelOutput("zones", "zones")
+        output.setChildId("step")
+        output.setChildOutputName("OUTPUT")
+        child.setModelOutputs({"zones": output})
+        algorithm = QgsProcessingModelAlgorithm("model")
+        algorithm.addChildAlgorithm(child)
+        algorithm.updateDestinationParameters()
+        parameters = {}
+    parameters[algorithm.destinationParameterDefinitions()[0].name()] = destination
+    context, feedback, ended = QgsProcessingContext(), QgsProcessingFeedback(), []
+    context.setProject(project)
+    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    task.executed.connect(lambda succeeded, _: ended.append(succeeded))
+    QgsApplication.taskManager().addTask(task)
+    wait_until(lambda: ended)
+    assert ended == [True], feedback.textLog()
+    handleAlgorithmResults(algorithm, context, feedback)
+    (loaded,) = set(project.mapLayers().values()) - {source}
+    assert drawn(loaded).tolist() == COLOURS
+    assert "SpatialClust: confusion" in loaded.styleManager().styles()
+
+
+def test_selected_features_only():
+    layer = QgsProject.instance().addMapLayer(memory_layer())
+    layer.selectByExpression("a > 5")
+    out = run(QgsProcessingFeatureSourceDefinition(layer.id(), True), CLUSTERS=2)["OUTPUT"]
+    assert column(out, "CLUSTER") == [round(a / 10) for a in column(out, "a")]
+    assert out.featureCount() == 20
+    layer.removeSelection()
+    with pytest.raises(QgsProcessingException, match="no features to cluster"):
+        run(QgsProcessingFeatureSourceDefinition(layer.id(), True))
+
+
+def test_the_users_fields_are_kept_unless_overwriting(tmp_path):
+    layer = memory_layer(cluster=["mine"] * 30, membership_fee=[9] * 30)
+    assert column(run(layer)["OUTPUT"], "old_cluster") == ["mine"] * 30
+    assert run(layer, OVERWRITE=True)["OUTPUT"].fields().names() == [
+        "a",
+        "b",
+        "membership_fee",
+        *outputs(3),
+    ]
+    shapefile = QgsVectorLayer(run(layer, OUTPUT=str(tmp_path / "out.shp"))["OUTPUT"])
+    assert shapefile.fields().names() == ["a", "b", "old_cluste", "old_member", *outputs(3)]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"FUZZINESS": 1}, "must be above 1"),
+        ({"CLUSTERS": 40}, "only 30 features"),
+        ({"FIELDS": ["a", "name"]}, "'name' of feature 1 holds 'x'"),
+        ({"FIELDS": ["a", "nmae"]}, "Did you mean 'name'"),
+        ({"FIELD_WEIGHTS": "a:2"}, "income=2"),
+    ],
+)
+def test_bad_input_is_named_without_a_traceback(tmp_path, parameters, message):
+    (output := tmp_path / "out.gpkg").write_text("earlier")
+    with pytest.raises(QgsProcessingException, match=message) as error:
+        run(memory_layer(name=["x"] * 30), OUTPUT=str(output), **parameters)
+    assert "Traceback" not in str(error.value)
+    assert output.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("output", ["{}", "ogr:dbname='{}' table=\"plots\" (geom)"])
+def test_the_input_is_never_overwritten(tmp_path, output):
+    saved(memory_layer(), path := tmp_path / "plots.gpkg")
+    with pytest.raises(QgsProcessingException, match="overwrite the input"):
+        run(str(path), OUTPUT=output.format(path))
+    assert QgsVectorLayer(str(path)).featureCount() == 30
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+def test_cancelling_while_writing_leaves_earlier_files_as_they_were(tmp_path, suffix):
+    files = {"OUTPUT": str(tmp_path / f"out.{suffix}"), "REPORT": str(tmp_path / "report.txt")}
+    run(memory_layer(), **files)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda percent: percent > 60 and feedback.cancel())
+    run(large_layer(), feedback=feedback, **files)
+    assert feedback.isCanceled()
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,1 @@
+"""The dialog under Vector > SpatialClust."""

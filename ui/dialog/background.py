@@ -1,0 +1,51 @@
+"""Work that runs in QGIS's task manager."""
+
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from qgis.core import Qgis, QgsApplication, QgsMessageLog, QgsTask
+from qgis.PyQt import sip
+
+from ...core.errors import OUT_OF_MEMORY, Cancelled, SpatialClustError
+from ...core.progress import Progress
+
+
+class Background(QgsTask):
+    """`work` must touch no layer or widget. `on_end` gets its value or error, on our thread."""
+
+    def __init__(
+        self, work: Callable[[Progress], Any], on_end: Callable[[Any, Exception | None], None]
+    ) -> None:
+        super().__init__("SpatialClust", QgsTask.Flag.CanCancel | QgsTask.Flag.Silent)
+        self._work, self._on_end = work, on_end
+        self._value: Any = None
+        self._error: Exception | None = None
+
+    def start(self) -> None:
+        QgsApplication.taskManager().addTask(self)
+        # Owned by itself, the Python half lives until the manager deletes the task.
+        sip.transferto(self, self)
+
+    def run(self) -> bool:
+        try:
+            self._value = self._work(Progress(self.setProgress, self.isCanceled))
+        except Exception as error:
+            self._error = error
+        return self._error is None
+
+    def finished(self, result: bool) -> None:
+        self._on_end(self._value, Cancelled() if self.isCanceled() else self._error)
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user. Only a fault of ours leaves a traceback, and that in the log."""
+    if isinstance(error, Cancelled):
+        return "Cancelled. Nothing was changed."
+    if isinstance(error, SpatialClustError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
+    trace = "".join(traceback.format_exception(error))
+    QgsMessageLog.logMessage(trace, "SpatialClust", Qgis.MessageLevel.Critical)
+    return f"SpatialClust failed unexpectedly: {error!r}. The message log has the details."

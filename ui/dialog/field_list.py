@@ -1,0 +1,97 @@
+"""The searchable list in which fields are ticked."""
+
+from collections.abc import Collection
+
+from qgis.core import QgsField, QgsFields, QgsVectorLayer
+from qgis.gui import QgsFilterLineEdit
+from qgis.PyQt.QtCore import QMetaType, QSignalBlocker, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout, QWidget
+
+from ...core.data.suggestion import PREVIEW_ROWS, suggest_fields
+from ...core.progress import SILENT
+from ..layers.source import Source
+from .widgets import button, side_by_side, with_help
+
+_NAME = Qt.ItemDataRole.UserRole
+
+
+class FieldList(QWidget):
+    changed = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._layer: QgsVectorLayer | None = None
+        self.search = with_help(
+            QgsFilterLineEdit(), "Shows only the fields whose names hold this text."
+        )
+        self.search.setShowSearchIcon(True)
+        self.search.setPlaceholderText("Search fields")
+        self.search.textChanged.connect(self._filter)
+        self.list = with_help(
+            QListWidget(), "Tick the numbers to cluster by. Numbers stored as text are read too."
+        )
+        self.list.setObjectName("fields")
+        self.list.setUniformItemSizes(True)
+        self.list.setMinimumHeight(6 * self.fontMetrics().height())
+        # It takes the room that is left, rather than make the page scroll.
+        self.list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.list.setIconSize(QSize(16, 16))
+        self.list.itemChanged.connect(self.changed)
+        self.all_button = button(
+            "All numbers",
+            "Ticks the listed fields that hold numbers, except ids, codes and earlier results.",
+            self._tick_numbers,
+        )
+        self.none_button = button("None", "Unticks every field.", lambda: self.choose(()))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setFocusProxy(self.search)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(side_by_side(self.search, self.all_button, self.none_button))
+        layout.addWidget(self.list)
+
+    def listed(self) -> list[str]:
+        return [item.data(_NAME) for item in self._items()]
+
+    def chosen(self) -> list[str]:
+        return [
+            item.data(_NAME) for item in self._items() if item.checkState() == Qt.CheckState.Checked
+        ]
+
+    def choose(self, names: Collection[str]) -> None:
+        with QSignalBlocker(self.list):
+            for item in self._items():
+                ticked = item.data(_NAME) in names
+                item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
+        self.changed.emit()
+
+    def show_layer(self, layer: QgsVectorLayer | None) -> None:
+        """Fields of the same name stay ticked."""
+        self._layer, chosen = layer, self.chosen()
+        self.list.clear()
+        for field in filter(can_hold_numbers, layer.fields() if layer else ()):
+            icon = QgsFields.iconForFieldType(field.type())
+            item = QListWidgetItem(icon, field.displayNameWithAlias(), self.list)
+            with QSignalBlocker(self.list):
+                item.setData(_NAME, field.name())
+        self._filter()
+        self.choose(chosen)
+
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.list.item(row) for row in range(self.list.count())]
+
+    def _filter(self) -> None:
+        wanted = self.search.text().strip().casefold()
+        for item in self._items():
+            item.setHidden(wanted not in item.text().casefold())
+
+    def _tick_numbers(self) -> None:
+        if self._layer is not None:
+            listed = [item.data(_NAME) for item in self._items() if not item.isHidden()]
+            preview = Source.of_layer(self._layer).table(listed, SILENT, PREVIEW_ROWS)
+            self.choose({*self.chosen(), *suggest_fields(preview.columns)})
+
+
+def can_hold_numbers(field: QgsField) -> bool:
+    return bool(field.isNumeric()) or field.type() in (QMetaType.Type.QString, QMetaType.Type.Bool)

@@ -1,0 +1,42 @@
+"""Asking before a run takes away anything that the user may want."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QMessageBox, QWidget
+
+from ...core.data.table import quoted
+
+
+class Answer(Enum):
+    REPLACE = auto()
+    NEW_LAYER = auto()
+    CANCEL = auto()
+
+
+def ask_to_replace(window: QWidget, foreign: Sequence[str], elsewhere: int) -> Answer:
+    """`foreign` fields are in the way; `elsewhere` features outside this run have results."""
+    reasons = []
+    if foreign:
+        reasons.append(
+            f"The layer has {quoted(foreign)}, which SpatialClust does not know as its own. "
+            "Replacing discards those values for every feature."
+        )
+    if elsewhere:
+        reasons.append(
+            f"{elsewhere:,} of the features outside this selection or filter have earlier results. "
+            "Their cluster numbers would not match the new ones, so replacing clears them."
+        )
+    box = QMessageBox(QMessageBox.Icon.Question, "SpatialClust", "", parent=window)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText("\n\n".join(reasons))
+    new_layer = box.addButton("Write to a new layer", QMessageBox.ButtonRole.AcceptRole)
+    replace = box.addButton("Replace", QMessageBox.ButtonRole.DestructiveRole)
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(new_layer)
+    box.exec()
+    box.deleteLater()
+    return {new_layer: Answer.NEW_LAYER, replace: Answer.REPLACE}.get(
+        box.clickedButton(), Answer.CANCEL
+    )

@@ -1,0 +1,92 @@
+"""A result as QGIS fields and attribute values, and a copy of the source that carries them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from qgis.core import QgsFeature, QgsFeatureRequest, QgsFeatureSink, QgsField, QgsFields
+from qgis.PyQt.QtCore import QMetaType
+
+from ...core.errors import DataError
+from ...core.progress import Progress
+from ...core.results.columns import CLUSTER, WHOLE_FIELDS, carried_names
+from ...core.results.result import Result
+from .source import Source
+
+
+class Output:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.ids = np.asarray(result.rows.ids)
+        self._columns = result.columns()
+        self.names = list(self._columns)
+
+    def fields(self) -> list[QgsField]:
+        return [
+            QgsField(name, QMetaType.Type.Int if name in WHOLE_FIELDS else QMetaType.Type.Double)
+            for name in self.names
+        ]
+
+    def rows(self, ids: Sequence[int]) -> list[list[Any]]:
+        """Python numbers for these features: a GeoPackage silently stores NumPy's as NULL."""
+        positions = np.minimum(np.searchsorted(self.ids, ids), len(self.ids) - 1)
+        if (self.ids[positions] != ids).any():
+            raise DataError("The layer's features changed during the run. Run it again.")
+        cells = np.empty((len(positions), len(self.names)), dtype=object)
+        for index, (name, column) in enumerate(self._columns.items()):
+            values = column[positions]
+            cells[:, index] = np.nan_to_num(values).astype(int) if name in WHOLE_FIELDS else values
+        cells[np.isnan(self._columns[CLUSTER][positions])] = None
+        rows: list[list[Any]] = cells.tolist()
+        return rows
+
+
+class Copy:
+    """The source's features with the output fields after their own.
+
+    `ours` are the source's fields that an earlier run wrote, which the copy leaves behind.
+    `longest` is where the copy's format cuts field names off.
+    """
+
+    def __init__(
+        self, source: Source, output: Output, ours: Collection[str], longest: int | None = None
+    ) -> None:
+        self._source, self._output = source, output
+        names = source.fields.names()
+        drop = names if output.result.job.settings["overwrite"] else ours
+        carried = carried_names(names, output.names, drop=drop, longest=longest)
+        self._carried = {index: name for index, name in carried.items() if names[index] not in ours}
+        self.notes = [
+            f"The field '{names[index]}' is kept as '{name}'."
+            for index, name in self._carried.items()
+            if name != names[index]
+        ]
+        self.fields = QgsFields()
+        for index, name in self._carried.items():
+            field = QgsField(source.fields[index])
+            field.setName(name)
+            self.fields.append(field)
+        for field in output.fields():
+            self.fields.append(field)
+
+    def write(self, sink: QgsFeatureSink, progress: Progress) -> None:
+        carries_all = len(self._carried) == self._source.fields.count()
+
+        def take(batch: list[QgsFeature]) -> None:
+            rows = self._output.rows(list(map(QgsFeature.id, batch)))
+            for feature, own, row in zip(
+                batch, map(self._source.attributes, batch), rows, strict=True
+            ):
+                feature.setAttributes(
+                    (own if carries_all else [own[i] for i in self._carried]) + row
+                )
+            add_features(sink, batch)
+
+        self._source.in_batches(QgsFeatureRequest(), take, progress)
+
+
+def add_features(sink: QgsFeatureSink, features: list[QgsFeature]) -> None:
+    added = sink.addFeatures(features, QgsFeatureSink.Flag.FastInsert)
+    # A data provider also returns the features.
+    if not (added[0] if isinstance(added, tuple) else added):
+        raise DataError(f"Could not write the features: {sink.lastError()}")

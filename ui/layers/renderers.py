@@ -1,0 +1,123 @@
+"""The ways of colouring a result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsFeatureRenderer,
+    QgsGraduatedSymbolRenderer,
+    QgsProperty,
+    QgsRendererCategory,
+    QgsRendererRange,
+    QgsSymbol,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ...core.results.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
+from ...core.results.columns import CLUSTER, CONFUSION, MEMBERSHIP, STABILITY
+from ...core.results.result import Result
+
+_OUTLINE = QColor(50, 50, 50, 110)
+# With more features than this, outlines would hide the colours.
+_MOST_OUTLINED = 3_000
+_NOT_CLUSTERED_LABEL = "Not clustered"
+
+Symbols = Callable[[str], QgsSymbol]
+
+
+@dataclass(frozen=True)
+class Look:
+    title: str
+    help: str
+    field: str
+    build: Callable[[Result, Symbols], QgsFeatureRenderer]
+
+    @property
+    def style_name(self) -> str:
+        return f"SpatialClust: {self.title.lower()}"
+
+    def renderer(self, result: Result, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
+        return self.build(
+            result, partial(_symbol, geometry, crowded=len(result.rows) > _MOST_OUTLINED)
+        )
+
+
+def _symbol(geometry: Qgis.GeometryType, colour: str, *, crowded: bool) -> QgsSymbol:
+    symbol = QgsSymbol.defaultSymbol(geometry)
+    # The project's default symbol may be an icon or a pattern, which would not show a colour.
+    plain = type(symbol).createSimple({})
+    plain.setColor(QColor(colour))
+    if geometry == Qgis.GeometryType.Line:
+        plain.setWidth(0.4 if crowded else 0.8)
+        return plain
+    plain.symbolLayer(0).setStrokeColor(QColor(colour) if crowded else _OUTLINE)
+    plain.symbolLayer(0).setStrokeWidth(0)
+    if geometry == Qgis.GeometryType.Point:
+        plain.setSize(1.6 if crowded else 2.6)
+    return plain
+
+
+def _clusters(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+    categories = [
+        QgsRendererCategory(number, symbols(colour), f"Cluster {number} ({size:,})")
+        for number, (colour, size) in enumerate(
+            zip(cluster_colours(result.k), result.sizes, strict=True), start=1
+        )
+    ]
+    # The empty value stands for all others.
+    categories.append(QgsRendererCategory("", symbols(NOT_CLUSTERED), _NOT_CLUSTERED_LABEL))
+    return QgsCategorizedSymbolRenderer(CLUSTER, categories)
+
+
+def _fading(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+    opacity = f'coalesce(scale_linear("{MEMBERSHIP}", 1 / {result.k}, 1, 10, 100), 100)'
+
+    def fading(colour: str) -> QgsSymbol:
+        symbol = symbols(colour)
+        symbol.setDataDefinedProperty(
+            QgsSymbol.Property.Opacity, QgsProperty.fromExpression(opacity)
+        )
+        return symbol
+
+    return _clusters(result, fading)
+
+
+def _graded(
+    field: str, colours: Sequence[str], words: tuple[str, str]
+) -> Callable[[Result, Symbols], QgsFeatureRenderer]:
+    """Equal classes from 0 to 1, with a word for each end."""
+
+    def build(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+        edges = pairwise(np.linspace(0, 1, len(colours) + 1).tolist())
+        captions = [f" {words[0]}", *[""] * (len(colours) - 2), f" {words[1]}"]
+        ranges = [
+            QgsRendererRange(low, high, symbols(colour), f"{low:.1f} to {high:.1f}{caption}")
+            for (low, high), colour, caption in zip(edges, colours, captions, strict=True)
+        ]
+        ranges.append(QgsRendererRange(-1, -1, symbols(NOT_CLUSTERED), _NOT_CLUSTERED_LABEL))
+        return QgsGraduatedSymbolRenderer(f'coalesce("{field}", -1)', ranges)
+
+    return build
+
+
+LOOKS = (
+    Look("Clusters", "One colour for each cluster.", CLUSTER, _clusters),
+    Look("Membership", "The colour fades where membership is weak.", MEMBERSHIP, _fading),
+    Look(
+        "Confusion",
+        "Dark where a feature lies between two clusters.",
+        CONFUSION,
+        _graded(CONFUSION, CONFUSION_COLOURS, ("(clear)", "(between clusters)")),
+    ),
+    Look(
+        "Stability",
+        "Dark where the cluster depends on how much of the uncertainty is counted.",
+        STABILITY,
+        _graded(STABILITY, CONFUSION_COLOURS[::-1], ("(unstable)", "(stable)")),
+    ),
+)

@@ -1,0 +1,123 @@
+"""The features to cluster, readable from any thread, and how they become a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureIterator,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsProcessingFeatureSource,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+)
+from qgis.PyQt.QtCore import QVariant
+
+from ...core.arrays import Cells
+from ...core.data.table import RowNames, Table
+from ...core.errors import DataError
+from ...core.progress import Progress
+
+_BATCH = 2_000
+_NUMBERS = {float, int, bool}
+
+
+@dataclass(frozen=True)
+class Source:
+    fields: QgsFields
+    wkb_type: Qgis.WkbType
+    crs: QgsCoordinateReferenceSystem
+    # Negative where the provider does not know.
+    count: int
+    features: Callable[[QgsFeatureRequest], QgsFeatureIterator]
+
+    @classmethod
+    def of_layer(cls, layer: QgsVectorLayer, *, selected_only: bool = False) -> Source:
+        """A snapshot with unsaved edits, joins and filter. Take it on the main thread."""
+        snapshot = QgsVectorLayerFeatureSource(layer)
+        selected = layer.selectedFeatureIds() if selected_only else None
+
+        def features(request: QgsFeatureRequest) -> QgsFeatureIterator:
+            return snapshot.getFeatures(
+                request if selected is None else request.setFilterFids(selected)
+            )
+
+        count = layer.featureCount() if selected is None else len(selected)
+        return cls(layer.fields(), layer.wkbType(), layer.crs(), count, features)
+
+    @classmethod
+    def of_processing(cls, source: QgsProcessingFeatureSource) -> Source:
+        # An invalid polygon's attributes are as good as any.
+        source.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
+        return cls(
+            source.fields(),
+            source.wkbType(),
+            source.sourceCrs(),
+            source.featureCount(),
+            source.getFeatures,
+        )
+
+    def in_batches(
+        self,
+        request: QgsFeatureRequest,
+        take: Callable[[list[QgsFeature]], None],
+        progress: Progress,
+    ) -> None:
+        done = 0
+        # Left to the garbage collector, an open iterator holds a connection, and can crash QGIS.
+        with closing(self.features(request)) as features:
+            while batch := list(islice(features, _BATCH)):
+                progress.report(done / self.count if self.count > 0 else 0)
+                take(batch)
+                done += len(batch)
+
+    def table(self, names: Sequence[str], progress: Progress, limit: int = -1) -> Table:
+        """These fields' cells, in the order of the feature ids: a selection has none of its own."""
+        indices = [self.fields.names().index(name) for name in names]
+        request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(limit)
+        ids: list[int] = []
+        parts: list[list[Cells]] = [[np.empty(0)] for _ in names]
+
+        def take(batch: list[QgsFeature]) -> None:
+            ids.extend(map(QgsFeature.id, batch))
+            columns = list(zip(*map(self.attributes, batch), strict=True))
+            for index, column in zip(indices, parts, strict=True):
+                column.append(_cells(columns[index], self.fields[index]))
+
+        self.in_batches(request.setSubsetOfAttributes(indices), take, progress)
+        ordered, order = np.unique(np.array(ids, dtype=np.int64), return_index=True)
+        if len(ordered) < len(ids):
+            raise DataError(
+                "The layer's feature ids are not unique. Export it, and cluster the copy."
+            )
+        cells = {name: np.concatenate(parts.pop(0))[order] for name in names}
+        return Table(cells, RowNames(ordered, "feature"))
+
+    def attributes(self, feature: QgsFeature) -> list[Any]:
+        """Without the placeholders, such as "Autogenerate", in an unsaved feature's numbers."""
+        values: list[Any] = feature.attributes()
+        if feature.id() >= 0:
+            return values
+        return [
+            None if field.isNumeric() and type(value) not in _NUMBERS else value
+            for field, value in zip(self.fields, values, strict=True)
+        ]
+
+
+def _cells(values: Sequence[Any], field: QgsField) -> Cells:
+    kinds = set(map(type, values))
+    if QVariant in kinds:  # NULL, on Qt 5
+        values = [None if type(value) is QVariant else value for value in values]
+    if field.isNumeric() and kinds <= {*_NUMBERS, QVariant, type(None)}:
+        return np.array(values, dtype=float)
+    return np.fromiter(values, dtype=object, count=len(values))

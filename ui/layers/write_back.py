@@ -1,0 +1,150 @@
+"""Writing a result into its own layer as one undoable edit, as the field calculator does."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from qgis.core import NULL, Qgis, QgsField, QgsVectorLayer
+from qgis.PyQt import sip
+from qgis.PyQt.QtWidgets import QUndoCommand
+
+from ...core.data.table import Table, quoted
+from ...core.engine.rows import even_slices
+from ...core.errors import DataError
+from ...core.progress import Progress
+from ...core.results.columns import CLUSTER, is_in_the_way
+from .output import Output
+from .ownership import Record
+from .styles import Decoration, decorate
+
+_FEATURES_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class WriteBack:
+    """What writing `output` to `layer` would take away."""
+
+    layer: QgsVectorLayer
+    output: Output
+    record: Record
+
+    @property
+    def foreign(self) -> list[str]:
+        """Fields in the way that we do not know to be ours."""
+        return [
+            name
+            for name in self.layer.fields().names()
+            if is_in_the_way(name, self.output.names) and name not in self.record.fields
+        ]
+
+    @property
+    def replaced(self) -> list[str]:
+        """Removed and added anew, which clears hidden rows too and keeps CLUSTER last."""
+        return [*self.record.fields, *self.foreign]
+
+    def results_elsewhere(self, table: Table) -> int:
+        """How many features outside `table`, the rows that were run, have earlier results."""
+        if not self.record.fields:
+            return 0
+        return max(self.record.clustered - int(np.isfinite(table.columns[CLUSTER]).sum()), 0)
+
+    def obstacle(self) -> str | None:
+        """Why the result cannot go into the layer, if so."""
+        layer, can = self.layer, Qgis.VectorProviderCapability
+        needed = [can.AddAttributes, can.ChangeAttributeValues]
+        needed += [can.DeleteAttributes] if self.replaced else []
+        capabilities = layer.dataProvider().capabilities()
+        if not layer.supportsEditing() or not all(capabilities & each for each in needed):
+            return "the layer cannot be edited"
+        fields, subset = layer.fields(), layer.subsetString()
+        for name in self.replaced:
+            origin = fields.fieldOrigin(fields.indexOf(name))
+            if origin in (Qgis.FieldOrigin.Join, Qgis.FieldOrigin.Expression):
+                return f"'{name}' is a joined or virtual field"
+            if re.search(rf"\b{re.escape(name)}\b", subset, re.IGNORECASE):
+                return f"the layer's filter depends on '{name}'"
+        return None
+
+    def apply(self, progress: Progress) -> None:
+        """Leaves the layer in edit mode; on any failure, as it was."""
+        layer, was_editing = self.layer, self.layer.isEditable()
+        if not was_editing and not layer.startEditing():
+            raise DataError(
+                "The layer could not be opened for editing. Write to a new layer instead."
+            )
+        layer.beginEditCommand("SpatialClust")
+        try:
+            # Styles hold field settings, so they are put back last on undo, and set last on redo.
+            _Redecorate(layer, on_undo=Decoration.of(layer)).push()
+            self._write_values(self._replace_fields(), progress)
+            decorate(layer, self.output)
+            _Redecorate(layer, on_redo=Decoration.of(layer)).push()
+        except BaseException:
+            if not sip.isdeleted(layer):
+                layer.destroyEditCommand()
+                if not was_editing:
+                    layer.rollBack()
+            raise
+        layer.endEditCommand()
+
+    def _replace_fields(self) -> list[int]:
+        layer = self.layer
+        for name in reversed(self.replaced):
+            if not layer.deleteAttribute(layer.fields().indexOf(name)):
+                raise DataError(f"The field '{name}' could not be replaced.")
+        if failed := [
+            f.name() for f in self.output.fields() if not layer.addAttribute(self._native(f))
+        ]:
+            raise DataError(f"The fields {quoted(failed)} could not be added to the layer.")
+        return [layer.fields().indexOf(name) for name in self.output.names]
+
+    def _native(self, field: QgsField) -> QgsField:
+        """A database needs its own name for the type."""
+        native = [
+            t.mTypeName for t in self.layer.dataProvider().nativeTypes() if t.mType == field.type()
+        ]
+        field.setTypeName(min(native, key=lambda name: "double" not in name, default=""))
+        return field
+
+    def _write_values(self, indices: list[int], progress: Progress) -> None:
+        # Told the old values, undo need not fetch each feature once for each field.
+        were = dict.fromkeys(indices, NULL)
+        clustered = self.output.ids[self.output.result.labels > 0].tolist()
+        for span in even_slices(len(clustered), _FEATURES_AT_ONCE):
+            progress.report(span.start / len(clustered))
+            for feature, row in zip(
+                clustered[span], self.output.rows(clustered[span]), strict=True
+            ):
+                values = dict(zip(indices, row, strict=True))
+                if not self.layer.changeAttributeValues(
+                    feature, values, were, skipDefaultValues=True
+                ):
+                    raise DataError(f"The values of feature {feature} could not be written.")
+
+
+class _Redecorate(QUndoCommand):
+    """Makes the styles and the record part of the edit."""
+
+    def __init__(
+        self,
+        layer: QgsVectorLayer,
+        on_undo: Decoration | None = None,
+        on_redo: Decoration | None = None,
+    ) -> None:
+        super().__init__()
+        self._layer, self._on_undo, self._on_redo = layer, on_undo, on_redo
+        self._undone = False
+
+    def push(self) -> None:
+        self._layer.undoStack().push(self)
+        # Owned by itself, the Python half lives until the stack deletes the command.
+        sip.transferto(self, self)
+
+    def undo(self) -> None:
+        self._undone = True
+        if self._on_undo:
+            self._on_undo.restore(self._layer)
+
+    def redo(self) -> None:
+        if self._on_redo and self._undone:
+            self._on_redo.restore(self._layer)

@@ -1,0 +1,100 @@
+"""Output files: never the input, whole or not at all, and styled when opened later."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from qgis.core import QgsDataSourceUri, QgsProviderRegistry, QgsVectorLayer
+
+from ...core.errors import DataError
+
+_SHAPEFILE_NAME_LENGTH = 10
+_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qix", ".qml")
+_DATABASE_PARTS = ("", "-wal", "-shm")
+
+
+def file_of(destination: str) -> Path | None:
+    """The file that a destination replaces; None for memory and for a table in a database."""
+    is_uri = destination.partition(":")[0].isalpha() and destination.find(":") > 1
+    return Path(destination) if destination and not is_uri else None
+
+
+def longest_field_name(destination: str) -> int | None:
+    return _SHAPEFILE_NAME_LENGTH if destination.lower().endswith((".shp", ".dbf")) else None
+
+
+def location_of(layer: QgsVectorLayer) -> dict[str, Any]:
+    """The parts of a layer's address, such as its "path" and "layerName"."""
+    return dict(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()))
+
+
+def refuse_collisions(source: dict[str, Any], destinations: Sequence[str]) -> None:
+    files = [path.resolve() for path in map(file_of, destinations) if path]
+    if len(set(files)) < len(files):
+        raise DataError("Two outputs have the same file. Give each its own.")
+    # The input is still being read while the output is written.
+    if any(_replaces(destination, source) for destination in filter(None, destinations)):
+        raise DataError("The output would overwrite the input. Choose another name.")
+
+
+def _replaces(destination: str, source: dict[str, Any]) -> bool:
+    path = Path(source.get("path") or "")
+    if target := file_of(destination):
+        return path.is_file() and any(p.is_file() and p.samefile(path) for p in _parts(target))
+    uri = QgsDataSourceUri(destination.partition(":")[2].lstrip("/"))
+    if not path.is_file():
+        place = {"dbname": uri.database(), "schema": uri.schema(), "table": uri.table()}
+        return bool(uri.table()) and all((source.get(key) or "") == place[key] for key in place)
+    if Path(uri.database()).resolve() != path.resolve():
+        return False
+    layers = QgsProviderRegistry.instance().querySublayers(str(path))
+    name = source.get("layerName") or layers[source.get("layerId") or 0].name()
+    return bool(name.lower() == uri.table().lower())
+
+
+@contextmanager
+def restored_on_failure(destination: str) -> Iterator[None]:
+    """Set an existing file aside while it is written anew; on failure, put it back."""
+    target = file_of(destination)
+    if target is None or not target.parent.is_dir():
+        yield
+        return
+    parts = _parts(target)
+    try:
+        with TemporaryDirectory(prefix=".spatialclust-", dir=target.parent) as folder:
+            moved, written = {}, []
+            try:
+                for part in filter(Path.is_file, parts):
+                    moved[part] = part.replace(Path(folder, part.name))
+                written = parts
+                yield
+            except BaseException:
+                for part in filter(Path.is_file, written):
+                    part.unlink()
+                for part, aside in moved.items():
+                    aside.replace(part)
+                raise
+    except OSError as error:
+        raise DataError(f"Could not write {target}: {error.strerror}.") from error
+
+
+def save_style(layer: QgsVectorLayer) -> str:
+    """Make the current style the file's default. Returns what went wrong, if anything."""
+    path = location_of(layer).get("path")
+    if layer.providerType() != "ogr" or not path:
+        return ""
+    if layer.storageType() != "GPKG":
+        message, saved = layer.saveNamedStyle(str(Path(path).with_suffix(".qml")))
+        return "" if saved else str(message)
+    arguments = (layer.styleManager().currentStyle(), "", True, "")
+    if hasattr(layer, "saveStyleToDatabaseV2"):  # QGIS 3.44
+        return str(layer.saveStyleToDatabaseV2(*arguments)[1])
+    return str(layer.saveStyleToDatabase(*arguments))
+
+
+def _parts(target: Path) -> list[Path]:
+    if target.suffix.lower() == ".shp":
+        return [target, *(target.with_suffix(suffix) for suffix in _SHAPEFILE_PARTS[1:])]
+    return [target.with_name(target.name + ending) for ending in _DATABASE_PARTS]

@@ -1,0 +1,68 @@
+"""A Processing parameter for each declared option, and the way back from its value."""
+
+from html import escape
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterField,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameters,
+    QgsProcessingParameterString,
+    QgsProperty,
+    QgsVariantUtils,
+)
+
+from ...core.options import Choice, Count, Field, Flag, Number, Option
+
+INPUT = "INPUT"
+_NAMES = {"k": "CLUSTERS", "m": "FUZZINESS"}
+_DECIMALS = 12
+
+
+def parameter_name(option: Option) -> str:
+    return _NAMES.get(option.name, option.name.upper())
+
+
+def parameter_for(option: Option) -> QgsProcessingParameterDefinition:
+    name, label, default = parameter_name(option), option.label, option.default
+    optional = default is None
+    match option:
+        case Count() | Number():
+            kinds = Qgis.ProcessingNumberParameterType
+            kind = kinds.Integer if isinstance(option, Count) else kinds.Double
+            label += " (blank is automatic)" if optional else ""
+            # The range is left to the option, whose message says what is allowed.
+            parameter = QgsProcessingParameterNumber(name, label, kind, default, optional, 0)
+            if isinstance(option, Number) and option.step < 0.01:
+                parameter.setMetadata({"widget_wrapper": {"decimals": _DECIMALS}})
+        case Choice():
+            parameter = QgsProcessingParameterEnum(
+                name, label, list(option.choices), defaultValue=default, usesStaticStrings=True
+            )
+        case Flag():
+            parameter = QgsProcessingParameterBoolean(name, label, default)
+        case Field():
+            parameter = QgsProcessingParameterField(name, label, None, INPUT, optional=True)
+        case _:
+            parameter = QgsProcessingParameterString(name, label, optional=True)
+    parameter.setHelp(escape(option.help))
+    if option.name not in _NAMES and not option.basic:
+        parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+    return parameter
+
+
+def given_value(
+    definition: QgsProcessingParameterDefinition,
+    parameters: dict[str, Any],
+    context: QgsProcessingContext,
+) -> Any:
+    """The value as given: QGIS's own readers turn what they cannot parse into the default."""
+    value = parameters.get(definition.name())
+    if isinstance(value, QgsProperty):
+        return QgsProcessingParameters.parameterAsString(definition, parameters, context)
+    return None if QgsVariantUtils.isNull(value) else value
