@@ -22,8 +22,9 @@ test: $(ENV)/.ready
 lint: stage
 	$(IN_ENV) ruff check .
 	$(IN_ENV) ruff format --check .
-	$(IN_ENV) mypy $(STAGE)/spatialclust .ci/package.py docs/demo benchmarks
-	$(IN_ENV) bandit --quiet --recursive $(STAGE)
+	MYPYPATH=$(STAGE):.ci:docs/demo:benchmarks $(IN_ENV) mypy --explicit-package-bases \
+		$(STAGE)/spatialclust .ci/*.py docs/demo/*.py benchmarks/*.py
+	$(IN_ENV) bandit --quiet --recursive $(STAGE)/spatialclust
 
 bench: stage
 	PYTHONPATH=$(STAGE) $(HEADLESS) $(IN_ENV) python benchmarks/run.py $(ARGS)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import skfuzzy
-from measure import Line, blobs, peak_megabytes, timed
+from measure import Line, blobs, peak_megabytes, timed, versus
 from scipy.spatial.distance import cdist
 from tribbleclustering import FuzzyCMeans
 
@@ -46,8 +46,7 @@ def lines() -> Iterator[Line]:
         seconds, (centres, *_) = timed(partial(ours, rows), max(repeats, 5))
         for name, peer in (("scikit-fuzzy", scikit_fuzzy), ("tribble-clustering", tribble)):
             theirs, their_centres = timed(partial(peer, rows), repeats)
-            excess = objective(rows, their_centres) / objective(rows, centres) - 1
-            remark = f"its J is {abs(excess):.0e} {'above' if excess >= 0 else 'BELOW'} ours"
+            remark = versus(objective(rows, centres), objective(rows, their_centres))
             target = TARGETS.get((count, name))
             yield Line(f"FCM, {count:,} rows", seconds, name, theirs, target, remark=remark)
     allowed = (2 * rows.nbytes + len(rows) * (K + 1) * 8) / 1e6

@@ -36,6 +36,13 @@ def _as_factor(ratio: float) -> str:
     return f"1/{1 / ratio:.3g}" if ratio < 0.5 else f"{ratio:.3g}"
 
 
+def versus(our_objective: float, their_objective: float) -> str:
+    excess = their_objective / our_objective - 1
+    if abs(excess) < 1e-10:
+        return "objectives equal to 10 digits"
+    return f"its objective is {abs(excess):.0e} {'above' if excess > 0 else 'BELOW'} ours"
+
+
 def timed(work: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
     """The median seconds, and the last value."""
     seconds = []

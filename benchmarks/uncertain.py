@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import Line, blobs, peak_megabytes, timed
+from measure import Line, blobs, peak_megabytes, timed, versus
+from scipy.spatial.distance import cdist
 
 import spatialclust as sc
+from spatialclust.core.data.frames import as_source
+from spatialclust.core.data.observations import observe
+from spatialclust.core.engine.rows import Rows
+from spatialclust.core.engine.search import Plan, Search
 
 ROWS = 100_000
 K = 5
@@ -47,17 +52,27 @@ def transcribed_iifc(cells: Any, starts: list[Any]) -> float:
     points = np.array([aggregate(*cells[:2]), aggregate(*cells[2:])])
     rows, best = hesitant(points)[:, :, None], np.inf
     for start in starts:
-        centres, labels = points[:, start], None
+        centres, labels = points[:, start], np.full(ROWS, -1)
         for _ in range(1000):
             a, b = np.abs(rows - hesitant(centres)[:, None]) + 1e-300
             entropy = (a * np.log((a + b) / a) + b * np.log((a + b) / b)) / (2 * np.log(2))
             distances = np.maximum(entropy, (a + b) / 8).sum(axis=2)
             previous, labels = labels, distances.argmin(axis=1)
-            if previous is not None and (labels == previous).all():
+            if (labels == previous).all():
                 break
             centres = np.stack([points[:, labels == j].mean(axis=1) for j in range(K)], axis=1)
         best = min(best, distances.min(axis=1).sum())
     return float(best)
+
+
+def start_rows(table: pd.DataFrame, result: sc.Result) -> list[Any]:
+    """The rows from which each of a default run's starts set out."""
+    job = result.job
+    data = observe(as_source(table).table(job.columns), job.variables, "skip", "auto")
+    method = job.method(data, job.settings)
+    plan = Plan(*(job.settings[name] for name in ("k", "starts", "seed", "tol", "max_iter")))
+    starts = Search(method, Rows(method.matrix), plan).starts
+    return [cdist(start, method.matrix[:-2].T).argmin(axis=1) for start in starts]
 
 
 def lines() -> Iterator[Line]:
@@ -81,17 +96,12 @@ def lines() -> Iterator[Line]:
             for suffix, part in zip(("ulo", "uhi", "vlo", "vhi"), cells, strict=True)
         }
     )
-    rng = np.random.default_rng(0)
-    starts = [rng.choice(ROWS, K, replace=False) for _ in range(10)]
+    seconds, result = timed(lambda: sc.cluster(table, method="iifc", k=K))
+    starts = start_rows(table, result)
     theirs, their_sum = timed(lambda: transcribed_iifc(cells, starts), 1)
-    runs = {
-        "the same ten starts": lambda: min(
-            sc.cluster(table, method="iifc", init_rows=start).objective for start in starts
-        ),
-        "its own ten starts": lambda: sc.cluster(table, method="iifc", k=K).objective,
-    }
-    for name, run in runs.items():
-        seconds, our_sum = timed(run, 3)
-        remark = f"objective {our_sum / their_sum:.6f} of its"
-        job = f"IIFC, 100,000 rows, 6 variables, {name}"
-        yield Line(job, seconds, "plain NumPy", theirs, 1 / 10, remark=remark)
+    job, remark = "IIFC, 100,000 rows, 6 variables", versus(result.objective, their_sum)
+    yield Line(job, seconds, "plain NumPy, same ten starts", theirs, 1 / 10, remark=remark)
+    seconds, result = timed(lambda: sc.cluster(table, method="iifc", init_rows=starts[0]))
+    theirs, their_sum = timed(lambda: transcribed_iifc(cells, starts[:1]), 3)
+    remark = versus(result.objective, their_sum)
+    yield Line(f"{job}, one start on all rows", seconds, "plain NumPy", theirs, remark=remark)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Cells
+from ..arrays import Cells, Floats
 from ..results.columns import is_output_name
 from .cells import is_empty, is_number
 
@@ -35,10 +35,15 @@ def _is_code_name(name: str) -> bool:
 
 
 def _holds_measurements(cells: Cells) -> bool:
+    if cells.dtype.kind in "fiub":
+        values = cells[np.isfinite(cells)].astype(float)
+        return bool(len(values)) and not _counts_rows(values)
     texts = [str(cell).strip() for cell in cells if not is_empty(cell)]
     # A stray word among numbers is a fault to name later, not a reason to drop the field.
     if 2 * sum(map(is_number, texts)) <= len(texts) or any(map(_LEADING_ZERO.fullmatch, texts)):
         return False
-    whole = [int(text.removesuffix(".0")) for text in texts if text.removesuffix(".0").isdecimal()]
-    counts_rows = len(whole) == len(texts) >= _SHORTEST_COUNT and (np.diff(whole) == 1).all()
-    return not counts_rows
+    return not (all(map(str.isdecimal, texts)) and _counts_rows(np.array(texts, dtype=float)))
+
+
+def _counts_rows(values: Floats) -> bool:
+    return len(values) >= _SHORTEST_COUNT and bool((np.diff(values) == 1).all())

@@ -50,13 +50,13 @@ class Search:
         # Distances, which are all that placing the starts needs, do not depend on m.
         steps = recipe.steps(2.0)
         if plan.first_centres is not None:
-            self._starts = steps.begin(plan.first_centres[None])
+            self.starts = steps.begin(plan.first_centres[None])
             return
         rng = np.random.default_rng(plan.seed)
         size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLUSTER * plan.k)
         if sizes := [each for each in (size, size * _SECOND_SAMPLE_FACTOR) if 2 * each < len(rows)]:
             self._samples = weighted_samples(steps, rows, plan.k, sizes, rng)
-        self._starts = steps.begin(spread_centres(steps, self.sample, plan.k, plan.starts, rng))
+        self.starts = steps.begin(spread_centres(steps, self.sample, plan.k, plan.starts, rng))
 
     @property
     def k(self) -> int:
@@ -74,7 +74,7 @@ class Search:
 
     def finish(self, m: float, progress: Progress) -> Fit:
         """The best start, converged on all rows."""
-        steps, point, spent = self._recipe.steps(m), self._starts, 0
+        steps, point, spent = self._recipe.steps(m), self.starts, 0
         if len(point) > 1 or self._samples:
             fits = self._first_round(m, progress.part(0, 0.2))
             for rows in self._samples[1:]:
@@ -91,7 +91,7 @@ class Search:
     def _first_round(self, m: float, progress: Progress) -> list[Fit]:
         if m not in self._first_rounds:
             steps = self._recipe.steps(m)
-            self._first_rounds[m] = self._round(steps, self._starts, self.sample, progress)
+            self._first_rounds[m] = self._round(steps, self.starts, self.sample, progress)
         return self._first_rounds[m]
 
     def _round(self, steps: Steps, starts: Floats, rows: Rows, progress: Progress) -> list[Fit]:

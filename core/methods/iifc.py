@@ -26,7 +26,7 @@ from .intuitionistic import (
 from .shared_options import GROUPS, SCALE
 
 # Distances worked on at once: the entropy needs five arrays of this size in the cache.
-_STRETCH_CELLS = 25_000
+_STRETCH_CELLS = 60_000
 
 
 @dataclass(frozen=True)
