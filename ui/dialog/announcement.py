@@ -5,6 +5,8 @@ from html import escape
 from qgis.core import Qgis
 from qgis.gui import QgsMessageBar, QgsMessageBarItem
 from qgis.PyQt import sip
+from qgis.PyQt.QtCore import Qt
+from qgis.utils import OverrideCursor
 
 from .run import Outcome
 from .widgets import button
@@ -22,7 +24,9 @@ def announce(bar: QgsMessageBar, outcome: Outcome) -> QgsMessageBarItem:
         return item
 
     def save() -> None:
-        if not layer.commitChanges(stopEditing=not outcome.was_editing):
+        with OverrideCursor(Qt.CursorShape.WaitCursor):
+            saved = layer.commitChanges(stopEditing=not outcome.was_editing)
+        if not saved:
             errors = escape(" ".join(layer.commitErrors()))
             bar.pushCritical(_TITLE, f"The edits are kept, but could not be saved. {errors}")
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from qgis.core import QgsField, QgsFields, QgsVectorLayer
 from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import QMetaType, QSignalBlocker, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QKeyEvent
 from qgis.PyQt.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout, QWidget
 
 from ...core.data.suggestion import PREVIEW_ROWS, suggest_fields
@@ -28,7 +29,7 @@ class FieldList(QWidget):
         self.search.setPlaceholderText("Search fields")
         self.search.textChanged.connect(self._filter)
         self.list = with_help(
-            QListWidget(), "Tick the numbers to cluster by. Numbers stored as text are read too."
+            _TickList(), "Tick the numbers to cluster by. Numbers stored as text are read too."
         )
         self.list.setObjectName("fields")
         self.list.setUniformItemSizes(True)
@@ -75,6 +76,7 @@ class FieldList(QWidget):
             item = QListWidgetItem(icon, field.displayNameWithAlias(), self.list)
             with QSignalBlocker(self.list):
                 item.setData(_NAME, field.name())
+                item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsUserCheckable)
         self._filter()
         self.choose(chosen)
 
@@ -91,6 +93,24 @@ class FieldList(QWidget):
             listed = [item.data(_NAME) for item in self._items() if not item.isHidden()]
             preview = Source.of_layer(self._layer).table(listed, SILENT, PREVIEW_ROWS)
             self.choose({*self.chosen(), *suggest_fields(preview.columns)})
+
+
+class _TickList(QListWidget):
+    """The whole line ticks, not only its box."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.itemClicked.connect(self._toggle)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and self.currentItem() is not None:
+            self._toggle(self.currentItem())
+        else:
+            super().keyPressEvent(event)
+
+    def _toggle(self, item: QListWidgetItem) -> None:
+        ticked = item.checkState() == Qt.CheckState.Checked
+        item.setCheckState(Qt.CheckState.Unchecked if ticked else Qt.CheckState.Checked)
 
 
 def can_hold_numbers(field: QgsField) -> bool:

@@ -76,7 +76,8 @@ class WriteBack:
         try:
             # Styles hold field settings, so they are put back last on undo, and set last on redo.
             _Redecorate(layer, on_undo=Decoration.of(layer)).push()
-            self._write_values(self._replace_fields(), progress)
+            indices = self._replace_fields(progress.part(0, 0.2))
+            self._write_values(indices, progress.part(0.2, 1))
             decorate(layer, self.output)
             _Redecorate(layer, on_redo=Decoration.of(layer)).push()
         except BaseException:
@@ -87,9 +88,10 @@ class WriteBack:
             raise
         layer.endEditCommand()
 
-    def _replace_fields(self) -> list[int]:
-        layer = self.layer
-        for name in reversed(self.replaced):
+    def _replace_fields(self, progress: Progress) -> list[int]:
+        layer, replaced = self.layer, self.replaced
+        for done, name in enumerate(reversed(replaced)):
+            progress.report(done / len(replaced))
             if not layer.deleteAttribute(layer.fields().indexOf(name)):
                 raise DataError(f"The field '{name}' could not be replaced.")
         if failed := [

@@ -1,6 +1,6 @@
 import pytest
 from qgis.core import QgsVectorLayer
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QPoint, Qt
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QPushButton
 
@@ -23,6 +23,17 @@ def test_a_first_run_needs_only_fields_and_the_run_button(user):
     assert user.table()["Features"] == list(map(str, expected.sizes))
     assert list(map(float, user.table()["b"])) == pytest.approx(expected.centres[:, 1], abs=0.01)
     assert f"m = {expected.m:.4g} (automatic), 0 left out" in user.dialog.results.summary.text()
+
+
+def test_a_click_anywhere_on_a_line_or_the_space_bar_ticks_it(user):
+    user.open(memory_layer())
+    fields = user.dialog.setup.fields
+    line = fields.list.visualItemRect(fields.list.item(1))
+    for place, expected in ((line.center(), ["b"]), (line.topLeft() + QPoint(8, 8), [])):
+        QTest.mouseClick(fields.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        assert fields.chosen() == expected
+    QTest.keyClick(fields.list, Qt.Key.Key_Space)
+    assert fields.chosen() == ["b"]
 
 
 def test_searching_narrows_what_all_numbers_ticks(user):
