@@ -5,7 +5,8 @@ from importlib import import_module
 
 from measure import HEADER
 
-print(HEADER)
-for name in sys.argv[1:] or ("fcm", "uncertain", "layers"):
-    for line in import_module(name).lines():
-        print(line, flush=True)
+if __name__ == "__main__":
+    print(HEADER)
+    for name in sys.argv[1:] or ("fcm", "uncertain", "geography", "layers"):
+        for line in import_module(name).lines():
+            print(line, flush=True)

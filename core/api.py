@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .data.frames import as_source
+from .data.table import folded
 from .data.variables import (
     Exact,
     Interval,
@@ -43,6 +44,9 @@ __all__ = [
     "picture_degrees",
 ]
 
+# A field named by one of these options is not clustered by default.
+_FIELD_ROLES = ("sites", "population", "context", "id_field")
+
 
 def cluster(
     data: Any,
@@ -57,7 +61,7 @@ def cluster(
         data: the rows. It is not changed.
         fields: column names, or positions in an array. By default the columns of numbers, except
             ids, codes and earlier results; `Result.fields` says which were taken.
-        method: "fcm", "pfcm", "dpfcm", "iifc" or "cpfcm".
+        method: an id from docs/methods.md, such as "fcm", "iifc" or "fgwc".
         k: the number of clusters; 4 by default.
         **options: the method's options, such as `m`, `scale` and `seed`; see docs/options.md.
 
@@ -66,11 +70,17 @@ def cluster(
     """
     source = as_source(data)
     if fields is None:
-        fields = () if options.get("groups") else source.default_fields()
+        roles = {
+            folded(str(options[name])) for name in _FIELD_ROLES if options.get(name) is not None
+        }
+        suggested = () if options.get("groups") else source.default_fields()
+        fields = [name for name in suggested if folded(name) not in roles]
     elif isinstance(fields, str | int | Variable):
         fields = [fields]
+    if not isinstance(options.get("neighbours"), str | None):
+        options["neighbour_table"] = options.pop("neighbours")
     job = Job.create(method, fields, {"k": k, **options}, source.names)
-    result = run(job, source.table(job.columns), SILENT)
+    result = run(job, source.table(job.columns, shapes=job.method.geographic), SILENT)
     result.source_frame = source.frame
     for warning in result.warnings:
         warnings.warn(warning, RuntimeWarning, stacklevel=2)

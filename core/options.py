@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from .data.table import quoted
+from .data.table import TableSource, quoted
 from .data.variables import KINDS, Variable
 from .errors import OptionError
 
@@ -23,8 +23,8 @@ class Option(ABC):
     label: str
     help: str
     default: Any = None
-    # Another option's name, and the value that it must have for this one to matter.
-    only_if: tuple[str, str] | None = None
+    # Another option's name, then the values at which this one matters.
+    only_if: tuple[str, ...] = ()
     # Whether a first-time user should see it, rather than find it under Advanced.
     basic: bool = False
 
@@ -119,10 +119,33 @@ class Flag(Option):
 
 @dataclass(frozen=True, kw_only=True)
 class Field(Option):
+    required: bool = False
+
+    def read(self, value: Any) -> Any:
+        field = super().read(value)
+        if field is None and self.required:
+            raise OptionError(f"This method needs a {self.label.lower()} ({self.name}).")
+        return field
+
     def _read(self, value: Any) -> str:
         if not isinstance(value, str | int):
             self._refuse(type(value).__name__, "the name of a field")
         return str(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs(Option):
+    """A number for pairs of rows: a square matrix, or a table of origin, destination and value."""
+
+    def _read(self, value: Any) -> Any:
+        if isinstance(value, str | float | int):
+            self._refuse(value, "a matrix or a table")
+        return value
+
+    def write(self, value: Any) -> str:
+        if value is None:
+            return ""
+        return value.name if isinstance(value, TableSource) else f"given as {type(value).__name__}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,11 +12,11 @@ from .data.observations import observe
 from .data.sites import split_by_site
 from .data.table import RowNames, Table, quoted
 from .data.variables import Variable
-from .engine.fuzziness import Choice, fit_at, fit_automatically
+from .engine.fuzziness import Choice, choose_fit
 from .engine.loop import Loop
 from .engine.partition import Partition
 from .engine.rows import Rows
-from .engine.search import Plan, Search
+from .engine.search import Plan, Search, Tuning
 from .errors import DataError, OptionError
 from .job import Job
 from .methods.base import Method
@@ -52,7 +52,7 @@ def run(job: Job, table: Table, progress: Progress) -> Result:
         last_stage = Loop(rows, settings["tol"], settings["max_iter"], progress.part(0.8, 1))
         partition = method.partition(choice.fit, last_stage)
         centres = _all_centres(job, method.centres(partition), constants)
-        tables = method.tables(partition)
+        tables, own_indices = method.tables(partition), method.indices(partition)
         order = _cluster_order(job, table, centres, partition, kept)
         partition.renumber(order)
 
@@ -60,8 +60,7 @@ def run(job: Job, table: Table, progress: Progress) -> Result:
     if sites:
         k = settings["k"]
         tables["sites"] = {
-            site: np.bincount(partition.labels[at], minlength=k).astype(float)
-            for site, at in sites.items()
+            site: np.bincount(partition.labels[at], minlength=k) for site, at in sites.items()
         }
     fit = replace(partition.fit, centres=partition.fit.centres[order])
     return Result(
@@ -71,6 +70,7 @@ def run(job: Job, table: Table, progress: Progress) -> Result:
         replace(partition, fit=fit, rows=Rows(method.matrix)),
         whole_centres={variable: values[:, order] for variable, values in centres.items()},
         extra_tables=tables,
+        extra_indices=own_indices,
         dropped=[variable.name for variable in constants],
         notes=[*notes, *method.notes],
         weak=choice.weak,
@@ -79,7 +79,8 @@ def run(job: Job, table: Table, progress: Progress) -> Result:
 
 def _set_up(job: Job, table: Table) -> tuple[Method, Mask, dict[Variable, Floats], list[str]]:
     """Apart from `run`, so that the unscaled copy of the data is freed before the fit."""
-    data = observe(table, job.variables, job.settings["missing"], job.settings["decimal"])
+    usable = job.method.usable_rows(table, job.settings)
+    data = observe(table, job.variables, job.settings["missing"], job.settings["decimal"], usable)
     notes = []
     if data.filled:
         notes.append(
@@ -123,10 +124,8 @@ def _plan(settings: Settings, rows: Rows, kept: Mask, names: RowNames) -> Plan:
 def _fit(method: Method, rows: Rows, plan: Plan, progress: Progress) -> Choice:
     search = Search(method, rows, plan)
     if "m" not in method.settings:
-        return Choice(search.finish(2.0, progress))
-    if method.settings["m"] is None:
-        return fit_automatically(search, progress)
-    return fit_at(search, method.settings["m"], progress)
+        return Choice(search.finish(Tuning(2.0), progress))
+    return choose_fit(search, method.settings["m"], progress)
 
 
 def _all_centres(

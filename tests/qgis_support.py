@@ -2,6 +2,7 @@
 
 import time
 
+import geopandas as gpd
 import numpy as np
 from qgis.core import (
     QgsApplication,
@@ -28,6 +29,7 @@ SHAPES = {
     "Polygon": "POLYGON(({x} {y}, {X} {y}, {X} {Y}, {x} {Y}, {x} {y}))",
     "None": "",
 }
+NEED = [float(n % 7) for n in range(30)]
 RESULT_FIELDS = ["MEMBERSHIP", "CLUSTER2", "CONFUSION", "CLUSTER"]
 
 
@@ -72,6 +74,16 @@ def saved(layer, path):
 def column(layer, name):
     cells = (feature[name] for feature in sorted(layer.getFeatures(), key=QgsFeature.id))
     return [None if QgsVariantUtils.isNull(cell) else cell for cell in cells]
+
+
+def as_frame(layer):
+    features = sorted(layer.getFeatures(), key=QgsFeature.id)
+    geometry = gpd.GeoSeries.from_wkt(
+        [f.geometry().asWkt() for f in features], crs=layer.crs().authid()
+    )
+    return gpd.GeoDataFrame(
+        {name: column(layer, name) for name in layer.fields().names()}, geometry=geometry
+    )
 
 
 def state(layer):

@@ -3,9 +3,11 @@
 import os
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from sklearn.datasets import load_iris
 
 ROOT = Path(__file__).parents[1]
@@ -27,7 +29,7 @@ def real_path(name):
 def real(name):
     if name.endswith(".csv"):
         return pd.read_csv(real_path(name))
-    return pytest.importorskip("geopandas").read_file(real_path(name))
+    return gpd.read_file(real_path(name))
 
 
 def soil(name="soil"):
@@ -39,6 +41,30 @@ def blobs(rows, fields=3, k=3, spread=1.0, seed=0):
     rng = np.random.default_rng(seed)
     groups = np.arange(rows) % k
     return rng.normal(10.0 * groups[:, None], spread, (rows, fields)), groups + 1
+
+
+def patchwork(side=10, regular=False):
+    """Rectangles in three noisy bands of the fields a and b, with people and need besides."""
+    rng = np.random.default_rng(0)
+    xs, ys = (
+        np.arange(side + 1.0) if regular else rng.uniform(0.5, 2, side + 1).cumsum() for _ in "xy"
+    )
+    row, column = np.divmod(np.arange(side**2), side)
+    a, b = rng.normal(3 * (3 * row // side), 1.2, (2, side**2))
+    fields = {"a": a, "b": b, "people": rng.integers(1, 900, side**2), "need": rng.random(side**2)}
+    return gpd.GeoDataFrame(
+        fields, geometry=shapely.box(xs[column], ys[row], xs[column + 1], ys[row + 1])
+    )
+
+
+def rows_to_one(weights):
+    np.fill_diagonal(weights, 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def needs(method, context="need"):
+    """The options without which a method does not run."""
+    return {"context": context} if method == "cfgwc" else {}
 
 
 def zscores(values):

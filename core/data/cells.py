@@ -72,6 +72,11 @@ def is_empty(cell: object) -> bool:
     return cell is None or bool(_EMPTY.fullmatch(str(cell).strip()))
 
 
+def as_label(cell: object) -> str:
+    """A cell that names something, spelt the same whether it was stored as 7, 7.0 or text."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
 def is_number(cell: object) -> bool:
     return bool(_readings(str(cell))) and not is_empty(cell)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,9 @@ from ..errors import DataError
 from ..optional import require
 from ..results.columns import WHOLE_FIELDS, carried_names
 from .suggestion import PREVIEW_ROWS, suggest_fields
-from .table import RowNames, Table
+from .table import LONGITUDE_LATITUDE, RowNames, Shapes, Table
+
+_EARTH_RADIUS = 6.37e6
 
 
 def as_source(data: Any) -> ArraySource | FrameSource:
@@ -38,7 +41,7 @@ class ArraySource:
     def default_fields(self) -> list[str]:
         return self.names
 
-    def table(self, names: Sequence[str]) -> Table:
+    def table(self, names: Sequence[str], *, shapes: bool = False) -> Table:
         columns = {name: self._array[:, int(name)] for name in names}
         return Table(columns, RowNames(range(len(self._array))))
 
@@ -64,9 +67,9 @@ class FrameSource:
             }
         )
 
-    def table(self, names: Sequence[str]) -> Table:
+    def table(self, names: Sequence[str], *, shapes: bool = False) -> Table:
         columns = {name: _cells(self._frame.iloc[:, self.names.index(name)]) for name in names}
-        return Table(columns, RowNames(self._frame.index))
+        return Table(columns, RowNames(self._frame.index), _shapes(self._frame) if shapes else None)
 
     def frame(self) -> Any:
         return self._frame
@@ -87,6 +90,23 @@ def with_columns(frame: Any, columns: Mapping[str, Floats], *, overwrite: bool) 
         for name, values in columns.items()
     }
     return result.assign(**added)
+
+
+def _shapes(frame: Any) -> Shapes | None:
+    if getattr(frame, "active_geometry_name", None) is None:
+        return None
+    geometries, crs = np.asarray(frame.geometry.array), frame.crs
+    ellipsoid = None if crs is None else crs.ellipsoid
+    if ellipsoid is None or not math.isclose(
+        ellipsoid.semi_major_metre, _EARTH_RADIUS, rel_tol=0.01
+    ):
+        return Shapes(geometries)
+    transformer = require("pyproj", "Geography").Transformer.from_crs(
+        crs, LONGITUDE_LATITUDE, always_xy=True
+    )
+    return Shapes(
+        geometries, lambda xy: np.column_stack(transformer.transform(*xy.T)), crs.is_geographic
+    )
 
 
 def _cells(column: Any) -> Cells:

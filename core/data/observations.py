@@ -27,6 +27,7 @@ class Observations:
     values: Sequence[Floats]  # for each of them (its fields, rows kept)
     constants: dict[Variable, Floats]  # the others, with their one value for each field
     kept: Mask  # over the table's rows
+    table: Table
     filled: int  # rows in which a gap was filled with the mean
 
     def __len__(self) -> int:
@@ -37,7 +38,11 @@ class Observations:
 
 
 def observe(
-    table: Table, variables: Sequence[Variable], missing: str, decimal: str
+    table: Table,
+    variables: Sequence[Variable],
+    missing: str,
+    decimal: str,
+    usable: Mask | bool = True,
 ) -> Observations:
     rows = table.rows
     if not len(rows):
@@ -55,6 +60,7 @@ def observe(
         kept = np.logical_or.reduce(present)
         for each, there in zip(values, present, strict=True):
             each[:, ~there] = each[:, there].mean(axis=1, keepdims=True)
+    kept, complete = kept & usable, complete & usable
     if not kept.any():
         raise DataError(
             f"No {rows.noun} has a value in every chosen field. Choose fewer fields, "
@@ -74,7 +80,7 @@ def observe(
             f"{quoted([each.name for each in variables])}. Choose fields that vary."
         )
     filled = int(kept.sum() - complete.sum())
-    return Observations(list(varying), list(varying.values()), constants, kept, filled)
+    return Observations(list(varying), list(varying.values()), constants, kept, table, filled)
 
 
 def _read(table: Table, variables: Sequence[Variable], decimal: str) -> list[Floats]:

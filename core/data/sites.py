@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Integers, Mask
 from ..errors import DataError
+from .cells import as_label
 from .table import Table
 
 MOST_SITES = 5_000
@@ -23,6 +24,4 @@ def split_by_site(table: Table, field: str, kept: Mask) -> dict[str, Integers]:
 
 
 def _site_name(cell: object) -> str:
-    if isinstance(cell, float):
-        return "(none)" if np.isnan(cell) else f"{cell:.15g}"
-    return "(none)" if cell is None else str(cell)
+    return "(none)" if cell is None or cell != cell else as_label(cell)

@@ -1,14 +1,16 @@
 """Named columns of raw cells: what layers, frames and arrays all become first."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..arrays import Cells
+from ..arrays import Cells, Floats
 from ..errors import DataError
 
 _NAMES_LISTED = 12
+# On no particular datum: a shift changes no distance, and may need a grid from the network.
+LONGITUDE_LATITUDE = "+proj=longlat +ellps=WGS84 +no_defs"
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,28 @@ class RowNames:
 
 
 @dataclass(frozen=True)
+class Shapes:
+    """A Shapely geometry, or None, for each row."""
+
+    geometries: Cells
+    # From (n, 2) coordinates to longitudes and latitudes; None without a coordinate system.
+    to_degrees: Callable[[Floats], Floats] | None = None
+    in_degrees: bool = False
+
+
+@dataclass(frozen=True)
 class Table:
     columns: Mapping[str, Cells]
     rows: RowNames
+    shapes: Shapes | None = None
+
+
+@dataclass(frozen=True)
+class TableSource:
+    """A second table that an option names, to be read once the run is under way."""
+
+    name: str
+    read: Callable[[], Table]
 
 
 def find_field(wanted: object, available: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..arrays import TINY
 from ..errors import FitError
 from ..progress import Progress
 from .rows import Block, Rows
-from .search import Search
+from .search import Search, Tuning
 from .steps import Fit
 
 # At each of these 1 / (m - 1) is a whole number, which makes a pass cheaper.
@@ -23,11 +24,6 @@ _CRISP = 0.4
 # A rough fit on a sample only has to come near the limits to earn a full fit.
 _PREVIEW_LENIENCY = 0.9
 
-_NO_GROUPING = (
-    "The data shows no clear grouping into {k} clusters: the centres merge at every fuzziness. "
-    "Ask for fewer clusters, or choose fewer or other fields."
-)
-
 
 @dataclass(frozen=True)
 class Choice:
@@ -35,44 +31,63 @@ class Choice:
     weak: bool = False
 
 
-def fit_automatically(
-    search: Search, progress: Progress, ladder: Sequence[float] = LADDER
-) -> Choice:
-    """The fit at the largest m that gives distinct centres and telling memberships."""
-    previews = {}
-    for rung, m in enumerate(ladder):
-        stretch = progress.part(0.4 * rung / len(ladder), 0.4 * (rung + 1) / len(ladder))
-        preview = search.preview(m, stretch)
-        previews[m] = _separation(preview), _crispness(preview, search.sample)
-        if fit := _fit_if_clear(search, m, previews[m], _DISTINCT, progress):
-            return Choice(fit)
-    for m in ladder:
-        if fit := _fit_if_clear(search, m, previews[m], _MERGED, progress):
-            return Choice(fit, weak=True)
-    raise FitError(_NO_GROUPING.format(k=search.k))
+class _Quality(NamedTuple):
+    separation: float
+    crispness: float
+
+    def reaches(self, wanted: "_Quality", leniency: float = 1.0) -> bool:
+        return all(have >= leniency * want for have, want in zip(self, wanted, strict=True))
 
 
-def fit_at(search: Search, m: float, progress: Progress) -> Choice:
-    """The fit at the user's own m."""
-    fit = search.finish(m, progress)
-    if _separation(fit) >= _MERGED:
-        return Choice(fit)
-    lower = [rung for rung in LADDER if rung < m]
-    working = fit_automatically(search, progress.part(1, 1), lower).fit.steps.m
+def choose_fit(search: Search, m: float | None, progress: Progress) -> Choice:
+    """The fit at the user's m, or at the largest with distinct centres and telling memberships."""
+    if m is None:
+        choice = _first_clear(search, LADDER, _CRISP, progress)
+    elif len(search.recipe.tunings([m])) > 1:
+        choice = _first_clear(search, [m], -np.inf, progress)
+    else:
+        fit = search.finish(Tuning(m), progress)
+        choice = Choice(fit) if _separation(fit) >= _MERGED else None
+    if choice is not None:
+        return choice
+    lower = [rung for rung in LADDER if m is not None and rung < m]
+    if working := _first_clear(search, lower, _CRISP, progress.part(1, 1)):
+        raise FitError(
+            f"At fuzziness m = {m:g} some centres merge, so the map would show only noise. "
+            f"m = {working.fit.steps.m:.4g} works; or leave the fuzziness automatic."
+        )
     raise FitError(
-        f"At fuzziness m = {m:g} some centres merge, so the map would show only noise. "
-        f"m = {working:.4g} works; or leave the fuzziness automatic."
+        f"The data shows no clear grouping into {search.k} clusters: the centres merge at every "
+        "fuzziness. Ask for fewer clusters, or choose fewer or other fields."
     )
 
 
-def _fit_if_clear(
-    search: Search, m: float, preview: tuple[float, float], least: float, progress: Progress
-) -> Fit | None:
-    separation, crispness = preview
-    if min(separation / least, crispness / _CRISP) < _PREVIEW_LENIENCY:
-        return None
-    fit = search.finish(m, progress.part(0.4, 1))
-    return fit if _separation(fit) >= least and _crispness(fit, search.rows) >= _CRISP else None
+def _first_clear(
+    search: Search,
+    ladder: Sequence[float],
+    crispness: float,
+    progress: Progress,
+) -> Choice | None:
+    tunings = search.recipe.tunings(ladder)
+    known: dict[Tuning, _Quality] = {}
+    for separation in (_DISTINCT, _MERGED):
+        wanted = _Quality(separation, crispness)
+        for tried, tuning in enumerate(tunings):
+            if tuning not in known:
+                stretch = progress.part(
+                    0.4 * tried / len(tunings), 0.4 * (tried + 1) / len(tunings)
+                )
+                known[tuning] = _quality(search.preview(tuning, stretch), search.sample)
+            if known[tuning].reaches(wanted, _PREVIEW_LENIENCY):
+                fit = search.finish(tuning, progress.part(0.4, 1))
+                known[tuning] = _quality(fit, search.rows)
+                if known[tuning].reaches(wanted):
+                    return Choice(fit, weak=separation == _MERGED)
+    return None
+
+
+def _quality(fit: Fit, rows: Rows) -> _Quality:
+    return _Quality(_separation(fit), _crispness(fit, rows))
 
 
 def _separation(fit: Fit) -> float:

@@ -69,10 +69,11 @@ def _closeness(distances: Floats, m: float) -> tuple[Floats, Floats]:
     """Turn distances into r in place; return the nearest and w. As r <= 1, w cannot overflow."""
     nearest = distances.min(axis=-2, keepdims=True)
     np.divide(nearest, distances, out=distances)
-    return nearest, _power(distances, 1 / (m - 1))
+    return nearest, power(distances, 1 / (m - 1))
 
 
-def _power(base: Floats, exponent: float) -> Floats:
+def power(base: Floats, exponent: float) -> Floats:
+    """May return `base` itself."""
     whole = round(exponent)
     if abs(exponent - whole) > 1e-9 or not 1 <= whole <= _LARGEST_SQUARED_POWER:
         return np.power(base, exponent)

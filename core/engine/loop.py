@@ -1,7 +1,7 @@
 """The one fitting loop."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from ..progress import Progress
 from .pace import Accelerated, Plain
 from .rows import Block, Rows
 from .steps import Fit, Steps, Sums
+
+# The rise that still counts as sound. An objective may rise by rounding only; steps grow for a
+# while as a fit leaves a saddle.
+_LEEWAY = {"objective": 1e-13, "step": 1.0}
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Loop:
 
     def converge(self, steps: Steps, starts: Floats) -> list[Fit]:
         """One fit for each of the (starts, k, width) parameters, all advanced together."""
-        pace = Accelerated(starts) if steps.descends else Plain(starts)
+        pace = Accelerated(starts, _LEEWAY[steps.guard]) if steps.guard else Plain(starts)
         point, running = starts, np.arange(len(starts))
         fits: dict[int, Fit] = {}
         done = 0.0
@@ -33,7 +37,7 @@ class Loop:
             target = self._update(steps, sums, point)
             move = np.abs(target - point).max(axis=(1, 2)) / self.rows.spread
 
-            sound, cycled = pace.judge(point, objective)
+            sound, cycled = pace.judge(point, move if steps.guard == "step" else objective)
             settled = sound & (move <= self.tol)
             ended = np.flatnonzero(settled | cycled | (iteration == self.max_iter))
             for i in ended:
@@ -60,8 +64,17 @@ class Loop:
                 pace.keep(going)
         return [fits[start] for start in range(len(starts))]
 
+    def part(self, start: float, end: float) -> "Loop":
+        return replace(self, progress=self.progress.part(start, end))
+
+    def go_on(self, fit: Fit, steps: Steps) -> Fit:
+        """Other steps, from where `fit` ended."""
+        (later,) = self.converge(steps, steps.begin(fit.centres[None]))
+        return replace(later, iterations=fit.iterations + later.iterations, earlier=fit)
+
     def _sum_blocks(self, steps: Steps, point: Floats) -> Sums:
         starts, k, _ = point.shape
+        steps.prepare(self.rows, point)
         return Sums(*self.rows.total(lambda block: steps.partial_sums(block, point), starts * k))
 
     def _update(self, steps: Steps, sums: Sums, point: Floats) -> Floats:

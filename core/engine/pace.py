@@ -10,9 +10,6 @@ import numpy as np
 from ..arrays import Floats, Mask
 from .anderson import Anderson
 
-# A rise of the objective smaller than this share of it is rounding.
-_ROUNDING = 1e-13
-
 
 class Pace(ABC):
     @abstractmethod
@@ -54,7 +51,8 @@ class Plain(Pace):
 class Accelerated(Pace):
     """Extrapolates, and falls back to the plain step wherever that raised the objective."""
 
-    def __init__(self, starts: Floats) -> None:
+    def __init__(self, starts: Floats, leeway: float) -> None:
+        self._leeway = leeway
         self._anderson = Anderson(len(starts), starts[0].size)
         self._ceiling = np.full(len(starts), np.inf)
         self._sound = np.ones(len(starts), dtype=bool)
@@ -62,7 +60,7 @@ class Accelerated(Pace):
 
     def judge(self, point: Floats, objective: Floats) -> tuple[Mask, Mask]:
         self._sound = objective <= self._ceiling
-        self._ceiling = np.where(self._sound, objective + _ROUNDING * np.abs(objective), np.inf)
+        self._ceiling = np.where(self._sound, objective + self._leeway * np.abs(objective), np.inf)
         return self._sound, np.zeros(len(point), dtype=bool)
 
     def advance(self, point: Floats, target: Floats, *, cautious: bool) -> Floats:

@@ -1,7 +1,8 @@
 """From many starts on a sample to one fit that has converged on all rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,12 +23,20 @@ _MOST_CONTENDERS = 4
 _SAME_CENTRE = 0.05
 
 
+class Tuning(NamedTuple):
+    m: float
+    # The share that a method uses of whatever in it draws the centres together.
+    easing: float = 1.0
+
+
 class Recipe(Protocol):
     """What the search needs of a method."""
 
     def steps(self, m: float) -> Steps: ...
 
-    def refine(self, fit: Fit, loop: Loop) -> Fit: ...
+    def tunings(self, ladder: Sequence[float]) -> list[Tuning]: ...
+
+    def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit: ...
 
 
 @dataclass(frozen=True)
@@ -44,9 +53,10 @@ class Search:
     """Fits at any m from the same starts, so that an automatic m and the same m by hand agree."""
 
     def __init__(self, recipe: Recipe, rows: Rows, plan: Plan) -> None:
-        self._recipe, self._plan, self.rows = recipe, plan, rows
+        self.recipe, self._plan, self.rows = recipe, plan, rows
         self._samples: list[Rows] = []
         self._first_rounds: dict[float, list[Fit]] = {}
+        self._converged: dict[float, Fit] = {}
         # Distances, which are all that placing the starts needs, do not depend on m.
         steps = recipe.steps(2.0)
         if plan.first_centres is not None:
@@ -67,14 +77,21 @@ class Search:
         """The rows on which the starts compete."""
         return self._samples[0] if self._samples else self.rows
 
-    def preview(self, m: float, progress: Progress) -> Fit:
+    def preview(self, tuning: Tuning, progress: Progress) -> Fit:
         """A rough fit on `sample`."""
-        best = self._first_round(m, progress.part(0, 0.8))[0]
-        return self._recipe.refine(best, self._rough_loop(self.sample, progress.part(0.8, 1)))
+        best = self._first_round(tuning.m, progress.part(0, 0.8))[0]
+        loop = self._rough_loop(self.sample, progress.part(0.8, 1))
+        return self.recipe.refine(best, loop, tuning.easing)
 
-    def finish(self, m: float, progress: Progress) -> Fit:
+    def finish(self, tuning: Tuning, progress: Progress) -> Fit:
         """The best start, converged on all rows."""
-        steps, point, spent = self._recipe.steps(m), self.starts, 0
+        if tuning.m not in self._converged:
+            self._converged[tuning.m] = self._converge(tuning.m, progress.part(0, 0.6))
+        loop = Loop(self.rows, self._plan.tol, self._plan.max_iter, progress.part(0.6, 1))
+        return self.recipe.refine(self._converged[tuning.m], loop, tuning.easing)
+
+    def _converge(self, m: float, progress: Progress) -> Fit:
+        steps, point, spent = self.recipe.steps(m), self.starts, 0
         if len(point) > 1 or self._samples:
             fits = self._first_round(m, progress.part(0, 0.2))
             for rows in self._samples[1:]:
@@ -83,14 +100,13 @@ class Search:
                 fits = self._round(steps, _stack(fits), self.rows, progress.part(0.3, 0.5))
             point = _stack(fits[:1])
             spent = 0 if self._samples else fits[0].iterations
-        loop = Loop(self.rows, self._plan.tol, self._plan.max_iter, progress.part(0.5, 0.85))
-        (fit,) = replace(loop, max_iter=loop.max_iter - spent).converge(steps, point)
-        fit = replace(fit, iterations=spent + fit.iterations)
-        return self._recipe.refine(fit, replace(loop, progress=progress.part(0.85, 1)))
+        loop = Loop(self.rows, self._plan.tol, self._plan.max_iter - spent, progress.part(0.5, 1))
+        (fit,) = loop.converge(steps, point)
+        return replace(fit, iterations=spent + fit.iterations)
 
     def _first_round(self, m: float, progress: Progress) -> list[Fit]:
         if m not in self._first_rounds:
-            steps = self._recipe.steps(m)
+            steps = self.recipe.steps(m)
             self._first_rounds[m] = self._round(steps, self.starts, self.sample, progress)
         return self._first_rounds[m]
 

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..arrays import Floats
-from .rows import Block
+from .rows import Block, Rows
 
 
 class Sums(NamedTuple):
@@ -24,12 +24,17 @@ class Steps(ABC):
     """
 
     m: float
-    # Whether a plain step never raises the objective, which is what makes acceleration safe.
-    descends = True
+    # What must fall for an accelerated step to be kept: the objective, where a plain step never
+    # raises it, or else the step's size. None turns acceleration off.
+    guard: Literal["objective", "step"] | None = "objective"
 
     def begin(self, centres: Floats) -> Floats:
         """The parameters that start from these centres."""
         return centres
+
+    def prepare(self, rows: Rows, parameters: Floats) -> None:
+        """Work on the whole table before a pass, for a method in which rows affect each other."""
+        return
 
     @abstractmethod
     def distances(self, block: Block, parameters: Floats) -> Floats:
@@ -67,6 +72,8 @@ class Fit:
     iterations: int
     converged: bool
     cycled: bool
+    # The fit that this one went on from.
+    earlier: "Fit | None" = None
 
     @property
     def k(self) -> int:

@@ -1,17 +1,19 @@
 """What every method declares and supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Cells, Floats, Integers, Mask
 from ..data.observations import Observations
+from ..data.table import Table
 from ..data.variables import Variable
 from ..engine.loop import Loop
 from ..engine.partition import Partition
-from ..engine.rows import Block
+from ..engine.rows import Block, Rows
+from ..engine.search import Tuning
 from ..engine.steps import Fit, Steps
 from ..options import Option, Settings
 from .shared_options import (
@@ -24,7 +26,9 @@ from .shared_options import (
 )
 
 # Named columns with one value for each cluster.
-ClusterTable = dict[str, Floats]
+ClusterTable = dict[str, Cells]
+
+PLAIN, UNCERTAIN, GEOGRAPHIC = "Plain numbers", "Uncertain data", "Geographic"
 
 
 class Method(ABC):
@@ -33,7 +37,9 @@ class Method(ABC):
     id: ClassVar[str]
     title: ClassVar[str]
     when_to_use: ClassVar[str]
+    purpose: ClassVar[str] = PLAIN
     own_options: ClassVar[tuple[Option, ...]]
+    geographic: ClassVar[bool] = False
     extra_fields: ClassVar[tuple[str, ...]] = ()
 
     # The data as the steps see it, in a block's layout.
@@ -48,6 +54,11 @@ class Method(ABC):
         self.weights = np.array([weights.get(variable.name, 1.0) for variable in data.variables])
 
     @classmethod
+    def short_name(cls) -> str:
+        """What the title has in brackets, or else all of it."""
+        return cls.title.rpartition("(")[2].removesuffix(")")
+
+    @classmethod
     def options(cls) -> tuple[Option, ...]:
         shared = (FIELD_WEIGHTS, *INPUT_OPTIONS, *OUTPUT_OPTIONS, *SEARCH_OPTIONS)
         return (CLUSTERS, *cls.own_options, *shared)
@@ -56,20 +67,30 @@ class Method(ABC):
     def takes_uncertain_values(cls) -> bool:
         return GROUPS in cls.own_options
 
+    @classmethod
+    def usable_rows(cls, table: Table, settings: Settings) -> Mask | bool:
+        """The rows that have what the method needs besides the chosen fields."""
+        return True
+
     @abstractmethod
     def steps(self, m: float) -> Steps:
         """The steps with which the starts compete."""
 
-    def refine(self, fit: Fit, loop: Loop) -> Fit:
+    def tunings(self, ladder: Sequence[float]) -> list[Tuning]:
+        """What to try, in order, until the centres are distinct."""
+        return [Tuning(m) for m in ladder]
+
+    def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit:
         """A second stage that begins where the best start ended."""
         return fit
 
     def partition(self, fit: Fit, loop: Loop) -> Partition:
         """Every row's memberships and extra fields, once m is settled."""
         partition = Partition.blank(fit, loop.rows, self.extra_fields)
+        memberships_of = self.final_memberships(fit, loop.rows)
 
         def assign(block: Block) -> None:
-            memberships = fit.memberships(block)
+            memberships = memberships_of(block)
             labels = partition.record(block, memberships)
             extras = self.extras(fit, block, memberships, labels)
             for name, values in zip(self.extra_fields, extras, strict=True):
@@ -77,6 +98,9 @@ class Method(ABC):
 
         loop.rows.visit(assign, fit.k * (1 + len(self.extra_fields)), loop.progress)
         return partition
+
+    def final_memberships(self, fit: Fit, rows: Rows) -> Callable[[Block], Floats]:
+        return fit.memberships
 
     def extras(
         self, fit: Fit, block: Block, memberships: Floats, labels: Integers
@@ -90,4 +114,8 @@ class Method(ABC):
 
     def tables(self, partition: Partition) -> dict[str, ClusterTable]:
         """What else the method learned about each cluster."""
+        return {}
+
+    def indices(self, partition: Partition) -> dict[str, float]:
+        """The indices that only this method can give."""
         return {}

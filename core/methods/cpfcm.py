@@ -22,7 +22,7 @@ from ..engine.rows import Block, blank_matrix, complete_matrix
 from ..engine.steps import Fit, Steps, Sums
 from ..options import Choice, Count, Number, Settings
 from ..results.columns import STABILITY
-from .base import Method
+from .base import UNCERTAIN, Method
 from .fcm import FuzzyMeans
 from .shared_options import FUZZINESS, GROUPS, SCALE
 
@@ -100,6 +100,7 @@ class CPFCM(Method):
         "For ranges and margins of error: clusters differ in their values' middles and in how "
         "uncertain they are."
     )
+    purpose = UNCERTAIN
     own_options = (GROUPS, CUTS, ALPHA_RULE, ALPHA, FUZZINESS, SCALE)
     extra_fields = (STABILITY,)
 
@@ -133,7 +134,7 @@ class CPFCM(Method):
             return super().partition(fit, loop)
         steps = LevelMeans(fit.steps.m, self._coefficients)
         common = steps.at_every_level(fit.centres)
-        levels = replace(loop, progress=loop.progress.part(0, 0.8)).converge(steps, common)
+        levels = loop.part(0, 0.8).converge(steps, common)
         parameters = np.stack([level.parameters for level in levels])
         partition = Partition.blank(fit, loop.rows, self.extra_fields)
         strayed = self._blend(partition, steps, parameters, loop)

@@ -4,8 +4,6 @@ Each cluster learns a weight for each field. Sites send only sums, so how the ro
 them does not change the result.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..arrays import TINY, Floats
@@ -103,11 +101,10 @@ class DPFCM(PFCM):
     )
     own_options = (*PFCM.own_options, GAMMA, SITES)
 
-    def refine(self, fit: Fit, loop: Loop) -> Fit:
+    def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit:
         temperature = self.settings["gamma"] * loop.rows.total_weight / fit.k
         steps = WeightedMeans(fit.steps.m, temperature, loop.rows.spread)
-        (weighted,) = loop.converge(steps, steps.begin(fit.centres[None]))
-        return replace(weighted, iterations=fit.iterations + weighted.iterations)
+        return loop.go_on(fit, steps)
 
     def tables(self, partition: Partition) -> dict[str, ClusterTable]:
         names = [variable.name for variable in self.variables]

@@ -14,7 +14,7 @@ from ..engine.products import weighted_sums
 from ..engine.rows import Block, blank_matrix, complete_matrix, even_slices
 from ..engine.steps import Steps, Sums
 from ..options import Settings
-from .base import Method
+from .base import UNCERTAIN, Method
 from .intuitionistic import (
     ATTITUDE,
     GENERATOR,
@@ -43,7 +43,7 @@ class EntropyMeans(Steps):
     origins: Floats
 
     m = 2.0
-    descends = False
+    guard = None
 
     def distances(self, block: Block, parameters: Floats) -> Floats:
         rows, centres = self._degrees(block.features.T), self._degrees(parameters)
@@ -94,6 +94,7 @@ class IIFC(Method):
         "For graded judgements (degrees for and against) and ranges. Its clusters are hard; "
         "memberships show how near each row is to them."
     )
+    purpose = UNCERTAIN
     own_options = (
         GROUPS,
         ATTITUDE,

@@ -110,7 +110,8 @@ def _silhouette(partition: Partition) -> float:
 class Index(NamedTuple):
     title: str
     better: str
-    compute: Callable[[Partition], float]
+    # None for an index that a method supplies itself.
+    compute: Callable[[Partition], float] | None = None
 
 
 INDICES = {
@@ -122,26 +123,29 @@ INDICES = {
     "silhouette": Index("Fuzzy silhouette", "high", _silhouette),
     "explained": Index("Explained share of variance", "high", _explained),
     "ifv": Index("IFV", "high", _ifv),
+    "spatial_inconsistency": Index("Spatial inconsistency", "low"),
 }
 
 
 class Indices(Mapping[str, float]):
     """Computes each index when it is first asked for."""
 
-    def __init__(self, partition: Partition) -> None:
+    def __init__(self, partition: Partition, supplied: Mapping[str, float]) -> None:
         self._partition = partition
-        self._known: dict[str, float] = {}
+        self._known = dict(supplied)
+        self._computers = {key: index.compute for key, index in INDICES.items() if index.compute}
+        self._keys = [*self._computers, *supplied]
 
     def __getitem__(self, key: str) -> float:
         if key not in self._known:
-            self._known[key] = INDICES[key].compute(self._partition)
+            self._known[key] = self._computers[key](self._partition)
         return self._known[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(INDICES)
+        return iter(self._keys)
 
     def __len__(self) -> int:
-        return len(INDICES)
+        return len(self._keys)
 
     def __repr__(self) -> str:
         return repr(dict(self))

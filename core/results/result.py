@@ -31,7 +31,7 @@ class Result:
         fields: the p variables, in the order of the centres' columns.
         centres: (k, p), in the data's own units; the middle value of an uncertain variable.
         tables: "centres" with every column of the uncertain variables, and where the method has
-            them "weights" and "sites". Each maps a name to k values.
+            them "weights", "sites" and "geography". Each maps a name to k values.
         dropped: the fields that were the same in every row, and so played no part.
         notes: sentences on whatever the user should know about this fit.
     """
@@ -48,6 +48,7 @@ class Result:
         *,
         whole_centres: Mapping[Variable, Floats],
         extra_tables: Mapping[str, ClusterTable],
+        extra_indices: Mapping[str, float],
         dropped: Sequence[str],
         notes: Sequence[str],
         weak: bool,
@@ -66,12 +67,13 @@ class Result:
             for column, line in zip(variable.columns, values, strict=True)
         }
         self.tables = {"centres": by_column, **extra_tables}
-        self.indices = Indices(partition)
+        self.indices = Indices(partition, extra_indices)
         self.sizes: Integers = np.bincount(partition.labels, minlength=self.k)
         self.left_out = len(kept) - len(partition.labels)
         self.dropped = list(dropped)
         self.warnings = self._warnings(weak=weak)
-        left_out = [f"{rows.count(self.left_out)} left out for missing values."]
+        gaps = "values or geometry" if job.method.geographic else "values"
+        left_out = [f"{rows.count(self.left_out)} left out for missing {gaps}."]
         self.notes = [*self.warnings, *(left_out if self.left_out else ()), *notes]
 
     def __repr__(self) -> str:
@@ -83,7 +85,7 @@ class Result:
         chosen = " (automatic)" if self.job.settings.get("m", self.m) is None else ""
         fuzziness = f", m = {self.m:.4g}{chosen}" if "m" in self.job.settings else ""
         return (
-            f"{self.job.method.id.upper()}: {self.k} clusters of "
+            f"{self.job.method.short_name()}: {self.k} clusters of "
             f"{self.rows.count(int(self.sizes.sum()))}{fuzziness}, {self.left_out:,} left out."
         )
 

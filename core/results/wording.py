@@ -11,7 +11,12 @@ from ..arrays import Floats
 if TYPE_CHECKING:
     from .result import Result
 
-TABLE_TITLES = {"centres": "Centres", "weights": "Learned field weights", "sites": "Sizes by site"}
+TABLE_TITLES = {
+    "centres": "Centres",
+    "weights": "Learned field weights",
+    "sites": "Sizes by site",
+    "geography": "Geography",
+}
 _DIGITS = 4
 _MOST_DECIMALS = 12
 
@@ -23,8 +28,10 @@ def described(result: Result, table: str) -> dict[str, list[str]]:
             variable.name: list(map(variable.describe, zip(*_rounded(values), strict=True)))
             for variable, values in result.whole_centres.items()
         }
-    pattern = "{:,.0f}" if table == "sites" else "{:.3f}"
-    return {name: list(map(pattern.format, line)) for name, line in result.tables[table].items()}
+    return {
+        name: list(map(("{:,}" if line.dtype.kind == "i" else "{:.3f}").format, line))
+        for name, line in result.tables[table].items()
+    }
 
 
 def _rounded(values: Floats) -> list[list[str]]:

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import spatialclust as sc
 from spatialclust.core.methods import METHODS
-from support import blobs
+from support import blobs, needs
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:The fit did not|The grouping is weak|No row has its"
@@ -19,12 +19,19 @@ tables = arrays(
 )
 
 
+def cluster(rows, method, **options):
+    """The rows lie along a line, for the methods that ask."""
+    if METHODS[method].geographic:
+        options["distances"] = np.abs(np.subtract.outer(range(len(rows)), range(len(rows))))
+    return sc.cluster(rows, range(rows.shape[1]), method, **needs(method, 0), **options)
+
+
 @every_method
 @given(rows=tables, k=st.integers(2, 5), m=st.sampled_from([None, 1.001, 1.37, 3]))
 def test_any_table_gives_a_valid_partition_or_a_clear_error(method, rows, k, m):
     before = rows.copy()
     try:
-        result = sc.cluster(rows, method=method, k=k, m=None if method == "iifc" else m)
+        result = cluster(rows, method, k=k, m=None if method == "iifc" else m)
     except (sc.DataError, sc.FitError):
         assume(False)
     assert_array_equal(rows, before)
@@ -46,5 +53,5 @@ def test_a_fields_unit_and_zero_do_not_matter(method, seed, factor, shift):
     rows, _ = blobs(60, spread=3, seed=seed)
     moved = rows.copy()
     moved[:, 1] = (moved[:, 1] + shift) * factor
-    one, other = (sc.cluster(each, method=method, k=3) for each in (rows, moved))
+    one, other = (cluster(each, method, k=3) for each in (rows, moved))
     assert_allclose(one.memberships, other.memberships, atol=1e-4)

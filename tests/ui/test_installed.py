@@ -28,7 +28,7 @@ try:
     dialog = plugins["spatialclust"].dialog
     press(dialog, "All numbers")
     dialog.findChild(QObject, "k").setValue(3)
-    for method in ("pfcm", "dpfcm", "iifc", "cpfcm", "fcm"):
+    for method in ("pfcm", "dpfcm", "iifc", "cpfcm", "possibilistic", "fcm", "fgwc"):
         dialog.setup.methods.setCurrentIndex(dialog.setup.methods.findData(method))
         press(dialog, "&Run")
         while dialog.is_running:
@@ -112,7 +112,8 @@ def test_the_desktop_from_menu_to_saved_layer(home, bare, tmp_path):
         source,
     ]
     said = subprocess.run(command, env=bare, capture_output=True, text=True, timeout=180).stdout
-    assert said.count(" ran\n") == 5, said
+    assert said.count(" ran\n") == 6, said
+    assert "fgwc Geography needs the Python package shapely" in said
     assert str(home) in said
     assert "pandas is absent" in said
     assert column(QgsVectorLayer(str(source)), "CLUSTER") == GROUPS.tolist()

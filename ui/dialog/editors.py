@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qgis.core import QgsVectorLayer
-from qgis.gui import QgsDoubleSpinBox, QgsFieldComboBox, QgsFilterLineEdit, QgsSpinBox
+from qgis.core import Qgis, QgsVectorLayer
+from qgis.gui import (
+    QgsDoubleSpinBox,
+    QgsFieldComboBox,
+    QgsFilterLineEdit,
+    QgsMapLayerComboBox,
+    QgsSpinBox,
+)
 from qgis.PyQt.QtCore import QLocale, Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
@@ -14,7 +20,8 @@ from qgis.PyQt.QtWidgets import (
     QTableWidgetItem,
 )
 
-from ...core.options import Choice, Count, Field, Flag, Number, Option, Weights
+from ...core.options import Choice, Count, Field, Flag, Number, Option, Pairs, Weights
+from ..layers.source import second_table
 
 _AUTOMATIC = "Automatic"
 _DECIMALS = 12
@@ -124,6 +131,30 @@ class FieldEditor(QgsFieldComboBox, Editor):
             self.enter(field)
 
 
+class PairsEditor(QgsMapLayerComboBox, Editor):
+    def __init__(self, option: Pairs) -> None:
+        super().__init__()
+        self.setFilters(Qgis.LayerFilter.VectorLayer)
+        self.setAllowEmptyLayer(True)
+        self.edited = self.layerChanged
+        # Left alone, the box moves on to some other layer when its own is removed.
+        self.model().rowsAboutToBeRemoved.connect(self._let_go)
+
+    def entry(self) -> Any:
+        layer = self.currentLayer()
+        return None if layer is None else second_table(layer)
+
+    def enter(self, value: Any) -> None:
+        if value is None:
+            self.setCurrentIndex(0)
+        else:
+            self.setLayer(value)
+
+    def _let_go(self, _parent: object, first: int, last: int) -> None:
+        if first <= self.currentIndex() <= last:
+            self.enter(None)
+
+
 class WeightsEditor(QTableWidget, Editor):
     edited = pyqtSignal()
 
@@ -178,6 +209,7 @@ _EDITORS: dict[type[Option], Any] = {
     Choice: ChoiceEditor,
     Flag: FlagEditor,
     Field: FieldEditor,
+    Pairs: PairsEditor,
     Weights: WeightsEditor,
 }
 

@@ -91,7 +91,7 @@ class FieldList(QWidget):
     def _tick_numbers(self) -> None:
         if self._layer is not None:
             listed = [item.data(_NAME) for item in self._items() if not item.isHidden()]
-            preview = Source.of_layer(self._layer).table(listed, SILENT, PREVIEW_ROWS)
+            preview = Source.of_layer(self._layer).table(listed, SILENT, limit=PREVIEW_ROWS)
             self.choose({*self.chosen(), *suggest_fields(preview.columns)})
 
 

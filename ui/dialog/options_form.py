@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from qgis.core import QgsVectorLayer
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtWidgets import QFormLayout, QLabel
 
@@ -26,11 +27,20 @@ class OptionsForm(QObject):
         self._context: tuple[QgsVectorLayer | None, Sequence[str]] = (None, ())
         # Editors outlive their rows, so that a value survives a look at another method.
         self._editors: dict[str, Any] = {}
+        self._declared: dict[str, Option] = {}
         self._labels: dict[str, QLabel] = {}
 
     def show_options(self, options: Iterable[Option]) -> None:
         self._options = [option for option in options if not option.is_fixed]
         for option in self._options:
+            # Methods may share an option's name and differ in its default or range.
+            if self._declared.setdefault(option.name, option) != option:
+                set_row_shown(
+                    self._form, None, self._labels[option.name], self._editors[option.name]
+                )
+                for widgets in (self._editors, self._labels):
+                    sip.delete(widgets.pop(option.name))
+                self._declared[option.name] = option
             if option.name not in self._editors:
                 self._editors[option.name] = editor = with_help(editor_for(option), option.help)
                 self._labels[option.name] = with_help(QLabel(option.label), option.help)
@@ -60,7 +70,7 @@ class OptionsForm(QObject):
         return [
             option
             for option in self._options
-            if not option.only_if or self._editors[option.only_if[0]].entry() == option.only_if[1]
+            if not option.only_if or self._editors[option.only_if[0]].entry() in option.only_if[1:]
         ]
 
     def _edited(self) -> None:

@@ -47,7 +47,7 @@ class Run(QObject):
         super().__init__(window)
         self._request, self._window = request, window
         self._layer = layer = request.layer
-        self._name = f"{layer.name()} ({request.job.method.id.upper()})"
+        self._name = f"{layer.name()} ({request.job.method.short_name()})"
         self._source = Source.of_layer(layer, selected_only=request.selected_only)
         self._record = Record.of_layer(layer, self._source)
         self._task: Background | None = None
@@ -65,10 +65,10 @@ class Run(QObject):
 
     def start(self) -> None:
         job, source = self._request.job, self._source
-        names = list(dict.fromkeys([*job.columns, *([CLUSTER] if self._record.fields else [])]))
+        earlier = [CLUSTER] if self._record.fields else []
 
         def fit(progress: Progress) -> tuple[Table, Output]:
-            table = source.table(names, progress.part(0, 0.5))
+            table = source.table_for(job, progress.part(0, 0.5), also=earlier)
             return table, Output(run(job, table, progress.part(0.5, 1)))
 
         self._in_background(fit, lambda fitted: self._deliver(*fitted))

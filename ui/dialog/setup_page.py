@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import dataclass
+from itertools import groupby
 
 from qgis.core import Qgis, QgsSettings, QgsVectorLayer
 from qgis.gui import QgsCollapsibleGroupBox, QgsMapLayerComboBox, QgsScrollArea
 from qgis.PyQt import sip
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -83,11 +85,12 @@ class SetupPage(QgsScrollArea):
             "options": self.basic.entries() | self.advanced.entries(),
             "new_layer": self.destination.currentData(),
         }
-        QgsSettings().setValue(_SETTINGS_KEY, json.dumps(state))
+        # A second table belongs to one project, and is not remembered.
+        QgsSettings().setValue(_SETTINGS_KEY, json.dumps(state, default=lambda _table: None))
 
     def recall(self) -> None:
         state = json.loads(QgsSettings().value(_SETTINGS_KEY, "{}"))
-        self.methods.setCurrentIndex(max(self.methods.findData(state.get("method")), 0))
+        self.methods.setCurrentIndex(max(self.methods.findData(state.get("method", "")), 1))
         self.destination.setCurrentIndex(self.destination.findData(state.get("new_layer", False)))
         self.groups.state(GROUPS.read(state.get("groups")) or ())
         self.fields.choose(state.get("fields", ()))
@@ -102,8 +105,7 @@ class SetupPage(QgsScrollArea):
         self.selected_only = with_help(QCheckBox(), "Clusters the selected features and no others.")
         self.fields = FieldList()
         self.methods = with_help(QComboBox(), "How the clusters are found.")
-        for method in METHODS.values():
-            self.methods.addItem(method.title, method.id)
+        _list_methods(self.methods)
         self._when_to_use = paragraph()
         self.groups, self._groups_label = GroupList(), QLabel("Uncertain values")
         self.destination = with_help(
@@ -200,3 +202,19 @@ class SetupPage(QgsScrollArea):
         """Folded away, a remembered option would otherwise act unseen."""
         changed = len(self.advanced.entries())
         self.advanced_box.setTitle(f"Advanced ({changed} changed)" if changed else "Advanced")
+
+
+def _list_methods(box: QComboBox) -> None:
+    """Under a heading for each purpose."""
+    for purpose, methods in groupby(METHODS.values(), lambda method: method.purpose):
+        box.addItem(purpose)
+        heading = box.model().item(box.count() - 1)
+        heading.setFlags(Qt.ItemFlag.NoItemFlags)
+        bold = heading.font()
+        bold.setBold(True)
+        heading.setFont(bold)
+        for method in methods:
+            box.addItem(method.title, method.id)
+            box.setItemData(box.count() - 1, method.when_to_use, Qt.ItemDataRole.ToolTipRole)
+    box.setMaxVisibleItems(box.count())
+    box.setCurrentIndex(1)

@@ -47,7 +47,7 @@ class Record:
 def _look_like_results(source: Source, fields: tuple[str, ...]) -> bool:
     if not {CLUSTER, RUNNER_UP, MEMBERSHIP} <= set(fields):
         return False
-    columns = source.table(fields, SILENT, _FEATURES_CHECKED).columns
+    columns = source.table(fields, SILENT, limit=_FEATURES_CHECKED).columns
     if any(cells.dtype != float for cells in columns.values()):
         return False
     cluster, membership = columns[CLUSTER], columns[MEMBERSHIP]

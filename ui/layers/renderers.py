@@ -19,7 +19,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ...core.results.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
-from ...core.results.columns import CLUSTER, CONFUSION, MEMBERSHIP, STABILITY
+from ...core.results.columns import CLUSTER, CONFUSION, MEMBERSHIP, MOVED, STABILITY, TYPICALITY
 from ...core.results.result import Result
 
 _OUTLINE = QColor(50, 50, 50, 110)
@@ -28,6 +28,7 @@ _MOST_OUTLINED = 3_000
 _NOT_CLUSTERED_LABEL = "Not clustered"
 
 Symbols = Callable[[str], QgsSymbol]
+Builder = Callable[[Result, Symbols], QgsFeatureRenderer]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Look:
     title: str
     help: str
     field: str
-    build: Callable[[Result, Symbols], QgsFeatureRenderer]
+    build: Builder
 
     @property
     def style_name(self) -> str:
@@ -74,22 +75,24 @@ def _clusters(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
     return QgsCategorizedSymbolRenderer(CLUSTER, categories)
 
 
-def _fading(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
-    opacity = f'coalesce(scale_linear("{MEMBERSHIP}", 1 / {result.k}, 1, 10, 100), 100)'
+def _fading(opacity: str) -> Builder:
+    """The clusters' colours, at the percentage that an expression gives; {k} is their number."""
 
-    def fading(colour: str) -> QgsSymbol:
-        symbol = symbols(colour)
-        symbol.setDataDefinedProperty(
-            QgsSymbol.Property.Opacity, QgsProperty.fromExpression(opacity)
-        )
-        return symbol
+    def build(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+        def fading(colour: str) -> QgsSymbol:
+            symbol, percent = (
+                symbols(colour),
+                QgsProperty.fromExpression(opacity.format(k=result.k)),
+            )
+            symbol.setDataDefinedProperty(QgsSymbol.Property.Opacity, percent)
+            return symbol
 
-    return _clusters(result, fading)
+        return _clusters(result, fading)
+
+    return build
 
 
-def _graded(
-    field: str, colours: Sequence[str], words: tuple[str, str]
-) -> Callable[[Result, Symbols], QgsFeatureRenderer]:
+def _graded(field: str, colours: Sequence[str], words: tuple[str, str]) -> Builder:
     """Equal classes from 0 to 1, with a word for each end."""
 
     def build(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
@@ -107,12 +110,29 @@ def _graded(
 
 LOOKS = (
     Look("Clusters", "One colour for each cluster.", CLUSTER, _clusters),
-    Look("Membership", "The colour fades where membership is weak.", MEMBERSHIP, _fading),
+    Look(
+        "Membership",
+        "The colour fades where membership is weak.",
+        MEMBERSHIP,
+        _fading(f'coalesce(scale_linear("{MEMBERSHIP}", 1 / {{k}}, 1, 10, 100), 100)'),
+    ),
     Look(
         "Confusion",
         "Dark where a feature lies between two clusters.",
         CONFUSION,
         _graded(CONFUSION, CONFUSION_COLOURS, ("(clear)", "(between clusters)")),
+    ),
+    Look(
+        "Outliers",
+        "Dark where a feature is not typical of any cluster.",
+        TYPICALITY,
+        _graded(TYPICALITY, CONFUSION_COLOURS[::-1], ("(outlier)", "(typical)")),
+    ),
+    Look(
+        "Moved",
+        "In full colour where geography changed the cluster.",
+        MOVED,
+        _fading(f'if("{MOVED}" = 1, 100, 15)'),
     ),
     Look(
         "Stability",

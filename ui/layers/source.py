@@ -24,9 +24,11 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from ...core.arrays import Cells
-from ...core.data.table import RowNames, Table
+from ...core.data.table import RowNames, Table, TableSource
 from ...core.errors import DataError
-from ...core.progress import Progress
+from ...core.job import Job
+from ...core.progress import SILENT, Progress
+from .shapes import geometries_of, shapes_in
 
 _BATCH = 2_000
 _NUMBERS = {float, int, bool}
@@ -81,18 +83,26 @@ class Source:
                 take(batch)
                 done += len(batch)
 
-    def table(self, names: Sequence[str], progress: Progress, limit: int = -1) -> Table:
+    def table(
+        self, names: Sequence[str], progress: Progress, *, limit: int = -1, shapes: bool = False
+    ) -> Table:
         """These fields' cells, in the order of the feature ids: a selection has none of its own."""
         indices = [self.fields.names().index(name) for name in names]
-        request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(limit)
+        shapes = shapes and self.wkb_type != Qgis.WkbType.NoGeometry
+        request = QgsFeatureRequest().setLimit(limit)
+        if not shapes:
+            request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
         ids: list[int] = []
         parts: list[list[Cells]] = [[np.empty(0)] for _ in names]
+        geometries: list[Cells] = [np.empty(0, dtype=object)]
 
         def take(batch: list[QgsFeature]) -> None:
             ids.extend(map(QgsFeature.id, batch))
             columns = list(zip(*map(self.attributes, batch), strict=True))
             for index, column in zip(indices, parts, strict=True):
                 column.append(_cells(columns[index], self.fields[index]))
+            if shapes:
+                geometries.append(geometries_of(batch))
 
         self.in_batches(request.setSubsetOfAttributes(indices), take, progress)
         ordered, order = np.unique(np.array(ids, dtype=np.int64), return_index=True)
@@ -100,8 +110,15 @@ class Source:
             raise DataError(
                 "The layer's feature ids are not unique. Export it, and cluster the copy."
             )
-        cells = {name: np.concatenate(parts.pop(0))[order] for name in names}
-        return Table(cells, RowNames(ordered, "feature"))
+        return Table(
+            {name: np.concatenate(parts.pop(0))[order] for name in names},
+            RowNames(ordered, "feature"),
+            shapes_in(self.crs, np.concatenate(geometries)[order]) if shapes else None,
+        )
+
+    def table_for(self, job: Job, progress: Progress, also: Sequence[str] = ()) -> Table:
+        names = list(dict.fromkeys([*job.columns, *also]))
+        return self.table(names, progress, shapes=job.method.geographic)
 
     def attributes(self, feature: QgsFeature) -> list[Any]:
         """Without the placeholders, such as "Autogenerate", in an unsaved feature's numbers."""
@@ -112,6 +129,17 @@ class Source:
             None if field.isNumeric() and type(value) not in _NUMBERS else value
             for field, value in zip(self.fields, values, strict=True)
         ]
+
+
+def second_table(layer: QgsVectorLayer) -> TableSource:
+    """A layer that an option names, without the key that its format adds. Main thread only."""
+    source, keys = Source.of_layer(layer), layer.primaryKeyAttributes()
+    names = [
+        name
+        for index, name in enumerate(source.fields.names())
+        if len(keys) > 1 or index not in keys
+    ]
+    return TableSource(layer.name(), lambda: source.table(names, SILENT))
 
 
 def _cells(values: Sequence[Any], field: QgsField) -> Cells:

@@ -15,18 +15,20 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingParameters,
+    QgsProcessingParameterVectorLayer,
     QgsProcessingUtils,
     QgsVectorLayer,
 )
 from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
 
+from ...core.data.table import TableSource
 from ...core.errors import OUT_OF_MEMORY, Cancelled, SpatialClustError
 from ...core.options import Option
 from ...core.progress import Progress
 from .. import ICON_PATH
 from ..layers.ownership import Record
-from ..layers.source import Source
+from ..layers.source import Source, second_table
 from .destinations import location_of, refuse_collisions, restored_on_failure, save_style
 from .parameters import INPUT, given_value, parameter_name
 
@@ -36,6 +38,8 @@ class Algorithm(QgsProcessingAlgorithm):
 
     source: Source
     record: Record
+    # By option name.
+    second_tables: dict[str, TableSource]
 
     def execute(self, call: "Call") -> dict[str, Any]:
         raise NotImplementedError
@@ -54,6 +58,14 @@ class Algorithm(QgsProcessingAlgorithm):
         if features is None:
             raise QgsProcessingException(self.invalidSourceError(parameters, INPUT))
         self.source, self.record = Source.of_processing(features), Record()
+        self.second_tables = {}
+        for definition in self.parameterDefinitions():
+            if isinstance(definition, QgsProcessingParameterVectorLayer) and parameters.get(
+                name := definition.name()
+            ):
+                if (table := self.parameterAsVectorLayer(parameters, name, context)) is None:
+                    raise QgsProcessingException(self.invalidSourceError(parameters, name))
+                self.second_tables[name.lower()] = second_table(table)
         given = parameters[INPUT]
         if isinstance(given, QgsProcessingFeatureSourceDefinition):
             given = given.source

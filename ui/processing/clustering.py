@@ -50,6 +50,12 @@ class ClusterAlgorithm(Algorithm):
     def displayName(self) -> str:
         return self._method.title
 
+    def group(self) -> str:
+        return self._method.purpose
+
+    def groupId(self) -> str:
+        return self._method.purpose.split()[0].lower()
+
     def tags(self) -> list[str]:
         return ["cluster", "fuzzy", "c-means", "k-means", "classify", "zones", self._method.id]
 
@@ -94,11 +100,9 @@ class ClusterAlgorithm(Algorithm):
 
     def execute(self, call: Call) -> dict[str, Any]:
         source, progress = self.source, call.progress
-        options = call.options(self._method.options())
+        options = call.options(self._method.options()) | self.second_tables
         job = Job.create(self._method.id, call.strings(FIELDS), options, source.fields.names())
-        result = run(
-            job, source.table(job.columns, progress.part(0, 0.2)), progress.part(0.2, 0.35)
-        )
+        result = run(job, source.table_for(job, progress.part(0, 0.2)), progress.part(0.2, 0.35))
 
         output = Output(result)
         copy = Copy(

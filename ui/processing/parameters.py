@@ -13,11 +13,12 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingParameters,
     QgsProcessingParameterString,
+    QgsProcessingParameterVectorLayer,
     QgsProperty,
     QgsVariantUtils,
 )
 
-from ...core.options import Choice, Count, Field, Flag, Number, Option
+from ...core.options import Choice, Count, Field, Flag, Number, Option, Pairs
 
 INPUT = "INPUT"
 _NAMES = {"k": "CLUSTERS", "m": "FUZZINESS"}
@@ -47,7 +48,12 @@ def parameter_for(option: Option) -> QgsProcessingParameterDefinition:
         case Flag():
             parameter = QgsProcessingParameterBoolean(name, label, default)
         case Field():
-            parameter = QgsProcessingParameterField(name, label, None, INPUT, optional=True)
+            parameter = QgsProcessingParameterField(
+                name, label, None, INPUT, optional=not option.required
+            )
+        case Pairs():
+            any_table = [Qgis.ProcessingSourceType.Vector]
+            parameter = QgsProcessingParameterVectorLayer(name, label, any_table, optional=True)
         case _:
             parameter = QgsProcessingParameterString(name, label, optional=True)
     parameter.setHelp(escape(option.help))

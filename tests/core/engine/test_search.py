@@ -67,7 +67,7 @@ def test_the_search_matches_a_start_that_was_given_the_far_rows(distance, m):
 
 def test_acceleration_saves_most_of_the_passes():
     class Unaccelerated(FuzzyMeans):
-        descends = False
+        guard = None
 
     rows = zscores(real("lyon.gpkg")[LYON_FIELDS])
     loop = Loop(Rows(Block.of_points(rows).values), 1e-8, 1000, SILENT)
@@ -96,7 +96,7 @@ def test_an_empty_cluster_moves_to_the_row_served_worst():
 
 def test_a_cycle_ends_at_its_best_point():
     class Circling(FuzzyMeans):
-        descends = False
+        guard = None
 
         def partial_sums(self, block, parameters):
             place = parameters[:, 0, 0]

@@ -1,14 +1,15 @@
+import pandas as pd
 import pytest
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QPoint, Qt
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QPushButton
 
 import spatialclust as sc
-from qgis_support import GROUPS, VALUES, click, column, memory_layer, wait_until
+from qgis_support import NEED, VALUES, as_frame, click, column, memory_layer, saved, wait_until
 from spatialclust.core.methods import METHODS
 from spatialclust.ui.dialog.groups import GroupEditor
-from support import ROOT, real, real_path
+from support import ROOT, needs, real, real_path
 
 
 def test_a_first_run_needs_only_fields_and_the_run_button(user):
@@ -46,8 +47,8 @@ def test_searching_narrows_what_all_numbers_ticks(user):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_runs_and_shows_its_own_options_with_help(user, method):
-    layer = user.open(memory_layer())
-    user.set_up(method=method)
+    layer = user.open(memory_layer(need=NEED))
+    user.set_up(method=method, **needs(method))
     user.dialog.setup.advanced_box.setCollapsed(False)
     controls = user.dialog.findChildren((QAbstractSpinBox, QCheckBox, QComboBox, QPushButton))
     assert all(control.toolTip() for control in controls)
@@ -59,8 +60,34 @@ def test_every_method_runs_and_shows_its_own_options_with_help(user, method):
     }
     assert shown <= expected
     assert all(o.only_if for o in METHODS[method].options() if o.name in expected - shown)
+    expected = sc.cluster(as_frame(layer), ["a", "b"], method, 3, **needs(method))
     assert user.press_run() == ""
-    assert column(layer, "CLUSTER") == GROUPS.tolist()
+    assert column(layer, "MEMBER_1") == pytest.approx(expected.memberships[:, 0], abs=1e-6)
+
+
+def test_methods_are_listed_by_purpose_and_bring_their_own_defaults(user):
+    user.open(memory_layer())
+    box = user.dialog.setup.methods
+    headings = [box.itemText(row) for row in range(box.count()) if not box.itemData(row)]
+    assert headings == ["Plain numbers", "Uncertain data", "Geographic"]
+    for method, default in (("fgwc", 0.3), ("sfcm", 0.7), ("ne", 0.3)):
+        user.set_up(method=method)
+        assert user.editor("geo_weight").value() == default
+    assert "needs a context field" in user.run(method="cfgwc")
+
+
+def test_a_second_table_is_used_until_it_is_removed(user, tmp_path):
+    columns = {"a": ["p0"], "b": ["p1"], "count": [500]}
+    moves = QgsProject.instance().addMapLayer(
+        saved(memory_layer("None", **columns), tmp_path / "moves.gpkg")
+    )
+    layer = user.open(memory_layer(code=[f"p{n}" for n in range(30)]))
+    options = {"migration": pd.DataFrame(columns), "id_field": "code"}
+    expected = sc.cluster(as_frame(layer), ["a", "b"], "mipfgwc", 3, **options)
+    assert user.run(method="mipfgwc", migration=moves, id_field="code") == ""
+    assert column(layer, "MEMBER_1") == pytest.approx(expected.memberships[:, 0], abs=1e-6)
+    QgsProject.instance().removeMapLayer(moves)
+    assert user.dialog.setup.request().job.settings["migration"] is None
 
 
 def test_advanced_options_reach_the_fit(user):

@@ -65,6 +65,18 @@ def test_stability_has_a_look_only_where_it_is_written(user):
     assert layer.styleManager().currentStyle() == "SpatialClust: clusters"
 
 
+def test_outliers_and_moved_features_have_looks(user):
+    a, b = VALUES.T.tolist()
+    layer = user.open(memory_layer(a=[-6.0, *a[1:]], b=b))
+    user.run(method="possibilistic")
+    look(user, "outliers")
+    assert drawn(layer)[0] == CONFUSION_COLOURS[-1] != drawn(layer)[3]
+    layer = user.open(memory_layer(a=[0.0, 0.0, 9.0, *[0.0] * 15, *[10.0] * 12]))
+    user.run(["a"], "ne", k=2, geo_weight=0.7)
+    look(user, "moved")
+    assert saturation_at(layer, 0) < saturation_at(layer, 2) / 2
+
+
 def test_a_look_that_the_user_changed_survives_a_rerun(user):
     layer = user.open(memory_layer())
     user.run()

@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from qgis.core import (
     QgsApplication,
+    QgsFeature,
+    QgsGeometry,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
@@ -18,7 +22,9 @@ from qgis.core import (
 import spatialclust as sc
 from qgis_support import (
     GROUPS,
+    NEED,
     VALUES,
+    as_frame,
     column,
     drawn,
     large_layer,
@@ -29,7 +35,7 @@ from qgis_support import (
 )
 from spatialclust.core.methods import METHODS
 from spatialclust.core.results.colours import cluster_colours
-from support import LYON_FIELDS, real_path
+from support import LYON_FIELDS, needs, real, real_path
 
 pytestmark = pytest.mark.usefixtures("plugin")
 COLOURS = [cluster_colours(3)[group - 1] for group in GROUPS]
@@ -44,14 +50,15 @@ def run(layer, method="fcm", feedback=None, **parameters):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_what_python_gives(method):
-    source = memory_layer()
-    results = run(source, method)
-    expected = sc.cluster(VALUES, method=method, k=3)
-    assert results["OUTPUT"].fields().names() == ["a", "b", *expected.columns()]
+    source = memory_layer(need=NEED)
+    results = run(source, method, CONTEXT="need")
+    expected = sc.cluster(as_frame(source), ["a", "b"], method, 3, **needs(method))
+    assert results["OUTPUT"].fields().names() == ["a", "b", "need", *expected.columns()]
     for name, values in expected.columns().items():
         assert column(results["OUTPUT"], name) == pytest.approx(values)
-    assert (results["OBJECTIVE"], results["FUZZINESS_USED"]) == (expected.objective, expected.m)
-    assert source.fields().names() == ["a", "b"]
+    assert results["OBJECTIVE"] == pytest.approx(expected.objective)
+    assert results["FUZZINESS_USED"] == expected.m
+    assert source.fields().names() == ["a", "b", "need"]
 
 
 def test_lyon_with_report_and_centres(tmp_path):
@@ -72,6 +79,47 @@ def test_lyon_with_report_and_centres(tmp_path):
 def test_invalid_polygons_are_no_obstacle():
     layer = run(str(real_path("new_york.gpkg")), FIELDS=["POP8", "PCTOWNHOME"])["OUTPUT"]
     assert len(list(filter(None, column(layer, "CLUSTER")))) == 281
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "options"),
+    [
+        ("world.gpkg", ["lifeExp", "gdpPercap"], {"neighbours": "knn", "population": "pop"}),
+        ("boston.gpkg", ["median", "NOX"], {"neighbours": "distance", "radius": 3000}),
+        ("new_york.gpkg", ["PCTOWNHOME", "Z"], {"tolerance": 5}),
+    ],
+)
+def test_qgis_and_geopandas_find_the_same_neighbours(name, fields, options):
+    parameters = {key.upper(): value for key, value in options.items()}
+    layer = run(str(real_path(name)), "mipfgwc", FIELDS=fields, **parameters)["OUTPUT"]
+    expected = sc.cluster(real(name), fields, "mipfgwc", 3, **options).memberships[:, 0]
+    assert_allclose(np.array(column(layer, "MEMBER_1"), dtype=float), expected, atol=1e-6)
+
+
+def test_a_table_without_geometry_takes_a_table_of_distances():
+    provinces = str(real_path("indonesia_provinces.csv"))
+    parameters = {"FIELDS": [f"x{n + 1}" for n in range(110)], "SCALE": "none", "FUZZINESS": 1.5}
+    parameters |= {"POPULATION": "pop", "NEIGHBOURS": "all"}
+    with pytest.raises(QgsProcessingException, match="needs geometry"):
+        run(provinces, "fgwc", **parameters)
+    results = run(
+        provinces, "fgwc", DISTANCES=str(real_path("indonesia_distances.csv")), **parameters
+    )
+    assert results["OBJECTIVE"] == pytest.approx(107343.73, abs=0.1)
+
+
+def test_curves_heights_and_missing_geometry():
+    layer = QgsVectorLayer(
+        "CurvePolygonZ?crs=EPSG:3857&field=a:double&field=b:double", "rings", "memory"
+    )
+    for index, values in enumerate(VALUES.tolist()):
+        feature = QgsFeature(layer.fields())
+        feature.setAttributes(values)
+        if index:
+            ring = f"{index} 0 1, {index + 0.5} 0 1, {index} 0 1"
+            feature.setGeometry(QgsGeometry.fromWkt(f"CurvePolygonZ(CircularStringZ({ring}))"))
+        assert layer.dataProvider().addFeature(feature)
+    assert column(run(layer, "ne")["OUTPUT"], "CLUSTER") == [None, *GROUPS[1:]]
 
 
 def test_advanced_parameters():

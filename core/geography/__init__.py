@@ -1,0 +1,6 @@
+"""Who neighbours whom, and how strongly. Needs SciPy and Shapely, so import it only when used."""
+
+from ..optional import require
+
+for package in ("scipy", "shapely"):
+    require(package, "Geography")

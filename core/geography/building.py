@@ -1,0 +1,179 @@
+"""From a table's geometry, or the user's own matrices, to the weights of a geographic method."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_array
+
+from ..arrays import Floats, Integers, Mask
+from ..data.table import Table
+from ..errors import DataError
+from ..options import Settings
+from .contiguity import Contiguity
+from .ground import Ground
+from .links import Links
+from .nearby import Places, nearest_of, spatial_order, within_of
+from .pairs import read_pairs
+from .weights import Weights
+
+_POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
+_CONTIGUITY = ("queen", "rook")
+
+
+def located(table: Table, settings: Settings) -> Mask:
+    """The rows that have a place among the others."""
+    if table.shapes is not None:
+        there = np.isfinite(shapely.bounds(table.shapes.geometries)).all(axis=1)
+        if there.any():
+            return np.asarray(there)
+    if settings["distances"] is None and settings["neighbour_table"] is None:
+        raise DataError(
+            "A geographic method needs geometry, and this table has none. "
+            "Give the distances between its rows, or a table of neighbours."
+        )
+    return np.ones(len(table.rows), dtype=bool)
+
+
+class Neighbourhood:
+    """Finds the neighbours among the kept rows, numbered in `order`, and weighs them.
+
+    An option that a method does not declare, such as a power, plays no part.
+    """
+
+    def __init__(self, table: Table, kept: Mask, settings: Settings) -> None:
+        self._table, self._settings = table, settings
+        self._rows = np.flatnonzero(kept)
+        self._order: Integers = np.arange(len(self._rows))
+        self._places = self._order
+        self._contiguity: Contiguity | None = None
+        self._shapes = (
+            np.empty(0, object) if table.shapes is None else table.shapes.geometries[kept]
+        )
+        self._has_geometry = bool(shapely.is_geometry(self._shapes).any())
+        if table.shapes is not None and self._has_geometry:
+            self._ground = Ground(table.shapes)
+            points = self._ground.centres(self._shapes)
+            self._order = spatial_order(points)
+            self._rows, self._points = self._rows[self._order], points[self._order]
+        self._own_distances = self._read("distances", "Distances")
+        self.rule, self._links, self._distances = self._find()
+
+    def weights(self, population: Floats | None) -> Weights:
+        settings, links = self._settings, self._links
+        strengths = np.ones(len(links.values))
+        if self._distances is not None and (power := settings.get("distance_power")):
+            np.power(_positive(self._distances), -power, out=strengths)
+        strengths *= links.values
+        if self._contiguity is not None and (power := settings.get("boundary_power")):
+            strengths *= links.look_up(self._contiguity.shared_lengths) ** power
+        matrix = replace(links, values=strengths).matrix()
+        mass = np.ones(len(self._order))
+        if population is not None:
+            mass = (population[self._order] / (population.max() or 1)) ** settings[
+                "population_power"
+            ]
+        return Weights(self._order, matrix, self._places, mass, self._migration(matrix, mass))
+
+    def _find(self) -> tuple[str, Links, Floats | None]:
+        """The rule in words, its links, and their lengths if those are known."""
+        rule = self._settings["neighbours"]
+        if (own := self._read("neighbour_table", "The table of neighbours")) is not None:
+            own = own.where(own.values > 0)
+            return "from your table", own, self._lengths(own)
+        if rule in _CONTIGUITY or (rule == "auto" and self._all_polygons()):
+            if not self._all_polygons():
+                raise DataError(
+                    f"{rule.capitalize()} contiguity needs polygons. Use the nearest neighbours."
+                )
+            contiguity = Contiguity(
+                self._shapes[self._order], self._ground, self._settings["tolerance"]
+            )
+            links = contiguity.rook() if rule == "rook" else contiguity.queen()
+            # Scattered polygons, such as buildings, are as good as points.
+            if rule != "auto" or 2 * np.count_nonzero(np.bincount(links.targets)) >= links.count:
+                self._contiguity = contiguity
+                return (
+                    f"{'rook' if rule == 'rook' else 'queen'} contiguity",
+                    links,
+                    self._lengths(links),
+                )
+        words, near = self._by_distance(rule)
+        return words, near.unweighted(), near.values
+
+    def _by_distance(self, rule: str) -> tuple[str, Links]:
+        count, radius, own = (
+            self._settings["neighbour_count"],
+            self._settings["radius"],
+            self._own_distances,
+        )
+        if own is None:
+            places = Places(self._points, self._ground)
+            self._places = places.of_row
+        if rule == "all":
+            return "all pairs", places.all_pairs() if own is None else own
+        if rule == "distance":
+            links = places.within(radius) if own is None else within_of(own, radius)
+            return f"within {radius or links.values.max(initial=0):.6g}", links
+        return f"the {count} nearest", places.nearest(count) if own is None else nearest_of(
+            own, count
+        )
+
+    def _all_polygons(self) -> bool:
+        return bool(
+            self._has_geometry and np.isin(shapely.get_type_id(self._shapes), _POLYGONS).all()
+        )
+
+    def _lengths(self, links: Links) -> Floats | None:
+        if self._own_distances is not None:
+            lengths = links.look_up(self._own_distances.matrix())
+            if not lengths.all():
+                at = lengths.argmin()
+                names = (
+                    self._table.rows[self._rows[end[at]]] for end in (links.targets, links.sources)
+                )
+                raise DataError(f"Distances has none between the neighbours {' and '.join(names)}.")
+            return lengths
+        if self._has_geometry:
+            return self._ground.between(self._points[links.targets], self._points[links.sources])
+        return None
+
+    def _migration(self, links: csr_array, mass: Floats) -> csr_array | None:
+        """What the factor (1 + migration)^power adds to the weights; both directions count."""
+        flows = self._read("migration", "Migration")
+        if flows is None:
+            return None
+        moved = Links.of_matrix(flows.matrix() + flows.matrix().T)
+        between_places = replace(
+            moved, targets=self._places[moved.targets], sources=self._places[moved.sources]
+        )
+        gain = (1 + moved.values) ** self._settings["migration_power"] - 1
+        return replace(
+            moved, values=between_places.look_up(links) * mass[moved.sources] * gain
+        ).matrix()
+
+    def _read(self, option: str, what: str) -> Links | None:
+        if (given := self._settings.get(option)) is None:
+            return None
+        field = self._settings["id_field"]
+        ids = self._table.rows.ids if field is None else self._table.columns[field]
+        links = read_pairs(given, what, ids, self._rows, self._settings["decimal"])
+        return (
+            _both_ways(replace(links, values=_positive(links.values)))
+            if option == "distances"
+            else links
+        )
+
+
+def _positive(distances: Floats) -> Floats:
+    """Things at one spot count as half as far apart as the closest others."""
+    apart = distances > 0
+    if not apart.any():
+        return np.ones_like(distances)
+    return distances if apart.all() else np.where(apart, distances, distances[apart].min() / 2)
+
+
+def _both_ways(distances: Links) -> Links:
+    """A distance that is given one way holds the other way too; one given twice counts once."""
+    given = distances.matrix().multiply(distances.unweighted().matrix().power(-1)).tocsr()
+    return Links.of_matrix(given + (given.T - given.T.multiply(given > 0)))

@@ -1,0 +1,125 @@
+"""Which polygons touch, and along how much boundary.
+
+Most neighbours share vertices exactly, which sorting finds. Only the edges left over need a
+geometric search. Nothing here depends on polygons being valid.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_array
+
+from ..arrays import Cells, Floats, Integers
+from .ground import Ground
+from .links import Links, check_count
+
+# Coordinates that differ by this share of their size differ by rounding alone.
+_ROUNDING = 1e-10
+# Edges that meet at a corner stay within the tolerance of each other for a short way.
+_CORNER_TOLERANCES = 3
+_EDGES_AT_ONCE = 100_000
+
+
+class Contiguity:
+    def __init__(self, polygons: Cells, ground: Ground, tolerance: float) -> None:
+        self._ground, self._count = ground, len(polygons)
+        coordinates, rings, self._owners = _vertices(polygons)
+        self._coordinates = coordinates
+        self._tolerance = max(
+            ground.in_map_units(tolerance, coordinates[:: len(coordinates) // 1000 + 1])
+            if tolerance
+            else 0,
+            _ROUNDING * np.abs(coordinates).max(),
+        )
+        keys = coordinates[:, 0] + 1j * coordinates[:, 1]
+        if ground.wraps:
+            keys[keys.real == -180] += 360
+        vertices = self._vertex_ids = np.unique(keys, return_inverse=True)[1]
+        # An edge is known by the position of its first vertex.
+        self._edges = np.flatnonzero((rings[:-1] == rings[1:]) & (vertices[:-1] != vertices[1:]))
+        ends = np.sort([vertices[self._edges], vertices[self._edges + 1]], axis=0)
+        _, self._edge_ids, uses = np.unique(
+            ends[0] * len(vertices) + ends[1], return_inverse=True, return_counts=True
+        )
+        self._loose = self._edges[uses[self._edge_ids] == 1]
+
+    def queen(self) -> Links:
+        """Polygons that meet anywhere."""
+        at_vertex = self._incidence(self._owners, self._vertex_ids)
+        first, second = self._close_edges
+        close = self._pairs(first, second, np.ones(len(first)))
+        return Links.of_matrix(at_vertex @ at_vertex.T + close).unweighted()
+
+    def rook(self) -> Links:
+        """Polygons that share a stretch of boundary."""
+        return Links.of_matrix(self.shared_lengths).unweighted()
+
+    @cached_property
+    def shared_lengths(self) -> csr_array:
+        on_edge = self._incidence(self._owners[self._edges], self._edge_ids)
+        points = self._ground.points(self._coordinates)
+        lengths = np.zeros(on_edge.shape[1])
+        lengths[self._edge_ids] = self._ground.between(points[self._edges], points[self._edges + 1])
+        first, second = self._close_edges
+        shares, map_lengths = self._alongside(first, second)
+        long_enough = (
+            self._pairs(first, second, shares * map_lengths) > _CORNER_TOLERANCES * self._tolerance
+        )
+        loose = self._pairs(
+            first, second, shares * self._ground.between(points[first], points[first + 1])
+        )
+        return on_edge.multiply(lengths).tocsr() @ on_edge.T + loose.multiply(long_enough)
+
+    @cached_property
+    def _close_edges(self) -> tuple[Integers, Integers]:
+        """The pairs of different polygons' unshared edges that lie within the tolerance."""
+        loose = self._loose
+        segments = shapely.linestrings(self._coordinates[np.column_stack([loose, loose + 1])])
+        tree, found = shapely.STRtree(segments), [np.empty((2, 0), dtype=np.int64)]
+        for start in range(0, len(loose), _EDGES_AT_ONCE):
+            reach = shapely.bounds(segments[start : start + _EDGES_AT_ONCE])
+            reach += self._tolerance * np.array([-1, -1, 1, 1])
+            first, second = tree.query(shapely.box(*reach.T))
+            first += start
+            pairs = np.array([first, second])[
+                :, self._owners[loose[first]] < self._owners[loose[second]]
+            ]
+            found.append(loose[pairs[:, shapely.distance(*segments[pairs]) <= self._tolerance]])
+            check_count(sum(part.shape[1] for part in found), "Lower the snapping tolerance.")
+        first, second = np.concatenate(found, axis=1)
+        return first, second
+
+    def _alongside(self, first: Integers, second: Integers) -> tuple[Floats, Floats]:
+        """The share of each first edge that runs beside the second, and that edge's length."""
+        points = self._coordinates[:, 0] + 1j * self._coordinates[:, 1]
+        direction = points[first + 1] - points[first]
+        length = np.abs(direction)
+        # The second edge's ends, in a frame in which the first runs from 0 to 1.
+        start, end = ((points[index] - points[first]) / direction for index in (second, second + 1))
+        low, high = np.sort(np.clip([start.real, end.real], 0, 1), axis=0)
+        slope = (end.imag - start.imag) / np.where(high > low, end.real - start.real, 1)
+        offsets = np.abs(start.imag + slope * (np.array([low, high]) - start.real)).max(axis=0)
+        return np.where(offsets * length <= self._tolerance, high - low, 0), length
+
+    def _incidence(self, owners: Integers, items: Integers) -> csr_array:
+        shape = (self._count, items.max(initial=0) + 1)
+        incidence = csr_array((np.ones(len(items)), (owners, items)), shape=shape)
+        incidence.data[:] = 1
+        check_count(
+            int((np.bincount(incidence.indices) ** 2).max(initial=0)), "Remove duplicate polygons."
+        )
+        return incidence
+
+    def _pairs(self, first: Integers, second: Integers, values: Floats) -> csr_array:
+        owners = self._owners[first], self._owners[second]
+        one_way = csr_array((values, owners), shape=(self._count, self._count))
+        return one_way + one_way.T
+
+
+def _vertices(polygons: Cells) -> tuple[Floats, Integers, Integers]:
+    """Every vertex, with the numbers of its ring and of its polygon."""
+    parts, part_owners = shapely.get_parts(polygons, return_index=True)
+    rings, ring_parts = shapely.get_rings(parts, return_index=True)
+    coordinates, vertex_rings = shapely.get_coordinates(rings, return_index=True)
+    return coordinates, vertex_rings, part_owners[ring_parts][vertex_rings]

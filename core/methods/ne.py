@@ -1,0 +1,21 @@
+"""Neighbourhood effects (Feng and Flowerdew), reconstructed without the paper."""
+
+from dataclasses import replace
+
+from ..engine.loop import Loop
+from ..engine.steps import Fit
+from .fcm import FCM
+from .fgwc import FGWC
+from .geographic_options import BOUNDARY_POWER, DISTANCE_POWER, GEO_WEIGHT, NEIGHBOUR_OPTIONS
+
+
+class NE(FGWC):
+    id = "ne"
+    title = "Neighbourhood effects (NE)"
+    when_to_use = (
+        "To tidy FCM's map and keep its centres: memberships are smoothed once, afterwards."
+    )
+    own_options = (GEO_WEIGHT, *FCM.own_options, *NEIGHBOUR_OPTIONS, DISTANCE_POWER, BOUNDARY_POWER)
+
+    def with_geography(self, plain: Fit, loop: Loop) -> Fit:
+        return replace(plain, earlier=plain)

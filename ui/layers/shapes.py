@@ -1,0 +1,56 @@
+"""QGIS geometries as the Shapely geometries that the core's neighbour search takes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
+    QgsCsException,
+    QgsFeature,
+    QgsLineString,
+    QgsWkbTypes,
+)
+
+from ...core.arrays import Cells, Floats
+from ...core.data.table import LONGITUDE_LATITUDE, Shapes
+from ...core.engine.rows import even_slices
+from ...core.errors import DataError
+from ...core.optional import require
+
+_POINTS_AT_ONCE = 50_000
+_WKB_HEADER = 9
+
+
+def geometries_of(features: Sequence[QgsFeature]) -> Cells:
+    """None where a feature has no geometry, or one that cannot be read."""
+    blobs = np.empty(len(features), dtype=object)
+    for position, geometry in enumerate(map(QgsFeature.geometry, features)):
+        if QgsWkbTypes.isCurvedType(geometry.wkbType()):
+            geometry.convertToStraightSegment()
+        blobs[position] = bytes(geometry.asWkb()) or None
+    return np.asarray(require("shapely", "Geography").from_wkb(blobs, on_invalid="ignore"))
+
+
+def shapes_in(crs: QgsCoordinateReferenceSystem, geometries: Cells) -> Shapes:
+    if not crs.isValid() or crs.celestialBodyName() != "Earth":
+        return Shapes(geometries)
+    degrees = QgsCoordinateReferenceSystem.fromProj(LONGITUDE_LATITUDE)
+    transform = QgsCoordinateTransform(crs, degrees, QgsCoordinateTransformContext())
+
+    def to_degrees(coordinates: Floats) -> Floats:
+        angles = np.empty_like(coordinates)
+        for span in even_slices(len(coordinates), _POINTS_AT_ONCE):
+            # A line string is QGIS's way to transform many points in one call.
+            line = QgsLineString(*coordinates[span].T.tolist())
+            try:
+                line.transform(transform)
+            except QgsCsException:
+                raise DataError(
+                    "The features lie outside the layer's CRS. Set the right one."
+                ) from None
+            angles[span] = np.frombuffer(bytes(line.asWkb()), offset=_WKB_HEADER).reshape(-1, 2)
+        return angles
+
+    return Shapes(geometries, to_degrees, crs.isGeographic())
