@@ -31,6 +31,19 @@ def lines() -> Iterator[Line]:
         request = {**files, "FIELDS": list(columns), "CLUSTERS": 8}
         copy, _ = timed(lambda: processing.run("native:savefeatures", files), 3)
         ours, _ = timed(lambda: processing.run("spatialclust:fcm", request), 3)
+        page = Path(folder, "report.html")
+        reported, _ = timed(
+            lambda: processing.run("spatialclust:fcm", {**request, "REPORT": str(page)}), 3
+        )
+        size = page.stat().st_size / 1e6
     yield Line("Processing, 500,000 points, k 8", ours, "native:savefeatures", copy, 3)
+    yield Line(
+        "Web report, 500,000 points: the time it adds",
+        reported - ours,
+        "native:savefeatures",
+        copy,
+        1,
+    )
+    yield Line("Web report, 500,000 points: size", size, "5 MB", 5, 1, "MB")
     plugin.unload()
     application.exitQgis()

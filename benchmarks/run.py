@@ -7,6 +7,6 @@ from measure import HEADER
 
 if __name__ == "__main__":
     print(HEADER)
-    for name in sys.argv[1:] or ("fcm", "uncertain", "geography", "layers"):
+    for name in sys.argv[1:] or ("fcm", "uncertain", "geography", "decisions", "layers"):
         for line in import_module(name).lines():
             print(line, flush=True)

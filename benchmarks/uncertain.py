@@ -9,10 +9,9 @@ from measure import Line, blobs, peak_megabytes, timed, versus
 from scipy.spatial.distance import cdist
 
 import spatialclust as sc
-from spatialclust.core.data.frames import as_source
-from spatialclust.core.data.observations import observe
-from spatialclust.core.engine.rows import Rows
-from spatialclust.core.engine.search import Plan, Search
+from spatialclust.core.engine.search import Search
+from spatialclust.core.learned import Learned
+from spatialclust.core.study import Study
 
 ROWS = 100_000
 K = 5
@@ -65,14 +64,11 @@ def transcribed_iifc(cells: Any, starts: list[Any]) -> float:
     return float(best)
 
 
-def start_rows(table: pd.DataFrame, result: sc.Result) -> list[Any]:
+def start_rows(result: sc.Result) -> list[Any]:
     """The rows from which each of a default run's starts set out."""
-    job = result.job
-    data = observe(as_source(table).table(job.columns), job.variables, "skip", "auto")
-    method = job.method(data, job.settings)
-    plan = Plan(*(job.settings[name] for name in ("k", "starts", "seed", "tol", "max_iter")))
-    starts = Search(method, Rows(method.matrix), plan).starts
-    return [cdist(start, method.matrix[:-2].T).argmin(axis=1) for start in starts]
+    study = Study(result.job, result.table, None, Learned())
+    starts = Search(study.method, study.rows, study.plan(K)).starts
+    return [cdist(start, study.rows.matrix[:-2].T).argmin(axis=1) for start in starts]
 
 
 def lines() -> Iterator[Line]:
@@ -97,7 +93,7 @@ def lines() -> Iterator[Line]:
         }
     )
     seconds, result = timed(lambda: sc.cluster(table, method="iifc", k=K))
-    starts = start_rows(table, result)
+    starts = start_rows(result)
     theirs, their_sum = timed(lambda: transcribed_iifc(cells, starts), 1)
     job, remark = "IIFC, 100,000 rows, 6 variables", versus(result.objective, their_sum)
     yield Line(job, seconds, "plain NumPy, same ten starts", theirs, 1 / 10, remark=remark)

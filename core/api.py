@@ -1,10 +1,13 @@
 """The names that `import spatialclust` offers."""
 
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
-from .data.frames import as_source
+import numpy as np
+
+from .choosing import DEFAULT_KS, NOT_FOR_SWEEPS, Sweep, sweep
+from .data.frames import Source, as_source
 from .data.table import folded
 from .data.variables import (
     Exact,
@@ -16,45 +19,63 @@ from .data.variables import (
     Triangle,
     Variable,
 )
-from .errors import DataError, FitError, OptionError, SpatialClustError
-from .job import Job
+from .errors import DataError, FitError, ModelError, OptionError, SpatialClustError
+from .job import Job, with_own_neighbours
 from .methods.intuitionistic import c_oowifq, entropy_distance, oowifq
 from .methods.pfcm import picture_degrees
+from .optional import require
 from .progress import SILENT
+from .results.clustering import Clustering
+from .results.grouped import GroupedResult
+from .results.model import Fitted, Model, load_model
 from .results.result import Result
 from .run import run
+from .zones.request import ZoneRequest
 
 __all__ = [
     "DataError",
     "Exact",
     "FitError",
+    "GroupedResult",
     "Interval",
     "Intuitionistic",
     "Margin",
+    "Model",
+    "ModelError",
     "Normal",
     "OptionError",
     "Result",
     "SpatialClustError",
+    "Sweep",
     "Trapezoid",
     "Triangle",
     "c_oowifq",
+    "choose_k",
     "cluster",
     "entropy_distance",
+    "load_model",
     "oowifq",
     "picture_degrees",
+    "zones",
 ]
 
+Fields = Iterable[str | int | Variable] | str | Variable | None
 # A field named by one of these options is not clustered by default.
-_FIELD_ROLES = ("sites", "population", "context", "id_field")
+_FIELD_ROLES = ("by", "sites", "population", "context", "id_field")
+
+
+class ZoneFrames(NamedTuple):
+    zones: Any
+    samples: Any
 
 
 def cluster(
     data: Any,
-    fields: Iterable[str | int | Variable] | str | Variable | None = None,
+    fields: Fields = None,
     method: str = "fcm",
     k: int | None = None,
     **options: Any,
-) -> Result:
+) -> Any:
     """Cluster the rows of a 2-D array, a DataFrame or a GeoDataFrame.
 
     Args:
@@ -65,10 +86,81 @@ def cluster(
         k: the number of clusters; 4 by default.
         **options: the method's options, such as `m`, `scale` and `seed`; see docs/options.md.
 
+    Returns:
+        A `Result`; or, with the option `by`, a `GroupedResult`.
+
     Raises:
         SpatialClustError: with a message that names the field, row or option at fault.
     """
+    return run_on(data, lambda source: _job(source, fields, method, {"k": k, **options}))
+
+
+def choose_k(
+    data: Any,
+    fields: Fields = None,
+    ks: Iterable[int] = DEFAULT_KS,
+    method: str = "fcm",
+    **options: Any,
+) -> Sweep:
+    """Fit each number of clusters in `ks` and recommend one. The rest is as for `cluster`."""
+    if given := [name for name in NOT_FOR_SWEEPS if options.get(name) is not None]:
+        raise OptionError(f"The option '{given[0]}' does not apply to choosing k.")
     source = as_source(data)
+    job = _job(source, fields, method, options)
+    return sweep(job, ks, source.table(job.columns, shapes=job.method.geographic), SILENT)
+
+
+def zones(
+    data: Any, fields: Iterable[str] | None = None, boundary: Any = None, **options: Any
+) -> ZoneFrames:
+    """Dissolve clustered polygons or points into zones, and place sampling points in them.
+
+    Args:
+        data: a result of `cluster` on a GeoDataFrame, or a GeoDataFrame with its output fields.
+        fields: those whose mean and range each zone gets; by default the result's own, or else
+            all measurements.
+        boundary: a GeoDataFrame, a GeoSeries, or a Shapely polygon in the data's CRS.
+        **options: `min_area` in square metres, `samples_per_zone` and `by`.
+    """
+    if isinstance(data, Clustering):
+        fields = (
+            [c for each in data.job.variables for c in each.columns] if fields is None else fields
+        )
+        options, data = {"by": data.job.settings["by"], **options}, data.to_frame()
+    source = as_source(data)
+    fields = [fields] if isinstance(fields, str) else fields
+    request = ZoneRequest.create(
+        source.default_fields() if fields is None else list(fields), options, source.names
+    )
+    table, crs = source.table(request.columns, shapes=True), getattr(data, "crs", None)
+    if crs and getattr(boundary, "crs", None):
+        boundary = boundary.to_crs(crs)
+    outlines = (
+        None
+        if boundary is None
+        else np.array(getattr(boundary, "geometry", [boundary]), dtype=object)
+    )
+    zoning, frame = (
+        request.make(table, outlines, SILENT),
+        require("geopandas", "zones()").GeoDataFrame,
+    )
+    made = zoning.zones(request.fields), zoning.samples(request.settings["samples_per_zone"])
+    return ZoneFrames(*(frame(columns, geometry=shapes, crs=crs) for columns, shapes in made))
+
+
+def run_on(
+    data: Any, job_for: Callable[[Source], Job], saved: Mapping[str, Fitted] | None = None
+) -> Any:
+    source = as_source(data)
+    job = job_for(source)
+    result = run(job, source.table(job.columns, shapes=job.method.geographic), SILENT, saved)
+    result.source = source
+    for warning in result.warnings:
+        warnings.warn(warning, RuntimeWarning, stacklevel=3)
+    return result
+
+
+def _job(source: Source, fields: Fields, method: str, options: dict[str, Any]) -> Job:
     if fields is None:
         roles = {
             folded(str(options[name])) for name in _FIELD_ROLES if options.get(name) is not None
@@ -77,11 +169,4 @@ def cluster(
         fields = [name for name in suggested if folded(name) not in roles]
     elif isinstance(fields, str | int | Variable):
         fields = [fields]
-    if not isinstance(options.get("neighbours"), str | None):
-        options["neighbour_table"] = options.pop("neighbours")
-    job = Job.create(method, fields, {"k": k, **options}, source.names)
-    result = run(job, source.table(job.columns, shapes=job.method.geographic), SILENT)
-    result.source_frame = source.frame
-    for warning in result.warnings:
-        warnings.warn(warning, RuntimeWarning, stacklevel=2)
-    return result
+    return Job.create(method, fields, with_own_neighbours(options), source.names)

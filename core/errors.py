@@ -15,6 +15,14 @@ class DataError(SpatialClustError):
     """Fields or cells that cannot be clustered or written."""
 
 
+class TooLittleData(DataError):
+    """Too few rows or values: a fault of one group, which need not stop the others."""
+
+
+class ModelError(SpatialClustError):
+    """A model file that cannot be used."""
+
+
 class FitError(SpatialClustError):
     """A fit whose map would show only noise."""
 

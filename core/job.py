@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from .data.variables import Exact, Variable
 from .errors import DataError, OptionError
 from .methods import METHODS
 from .methods.base import Method
-from .options import Field, Settings
+from .methods.shared_options import CLUSTERS
+from .options import Field, Settings, read_options
 
 MOST_FIELDS = 2_000
 
@@ -60,24 +60,28 @@ class Job:
     def columns(self) -> list[str]:
         """Every field that must be read."""
         clustered = [column for variable in self.variables for column in variable.columns]
-        names = {variable.name for variable in self.variables if not isinstance(variable, Exact)}
-        named = [self.settings[o.name] for o in self.method.options() if isinstance(o, Field)]
-        return list(
-            dict.fromkeys([*clustered, *(n for n in named if n is not None and n not in names)])
-        )
+        named = {
+            o.name: self.settings[o.name] for o in self.method.options() if isinstance(o, Field)
+        }
+        if named["order_by"] in [variable.name for variable in self.variables]:
+            del named["order_by"]
+        return list(dict.fromkeys([*clustered, *filter(None, named.values())]))
+
+
+def with_own_neighbours(options: Mapping[str, Any]) -> dict[str, Any]:
+    """In Python, `neighbours` may be a matrix as well as the name of a rule."""
+    if isinstance(options.get("neighbours"), str | None):
+        return dict(options)
+    return {**options, "neighbours": None, "neighbour_table": options["neighbours"]}
 
 
 def _settings(method: type[Method], options: Mapping[str, Any]) -> dict[str, Any]:
-    declared = {option.name: option for option in method.options()}
-    for name, value in options.items():
-        if name not in declared and value is not None:
-            close = difflib.get_close_matches(name, declared, n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"It takes {', '.join(declared)}."
-            raise OptionError(f"{method.title} has no option '{name}'. {hint}")
-    settings = {name: option.read(options.get(name)) for name, option in declared.items()}
+    settings = read_options(method.options(), options, method.title)
     if (rows := settings["init_rows"]) is not None:
+        if settings["by"] is not None:
+            raise OptionError("First centres (init_rows) cannot be given for a run in groups.")
         if options.get("k") is None:
-            settings["k"] = declared["k"].read(len(rows))
+            settings["k"] = CLUSTERS.read(len(rows))
         if len(rows) != settings["k"]:
             raise OptionError(
                 f"First centres (init_rows) names {len(rows)} rows for {settings['k']} clusters."
@@ -97,9 +101,7 @@ def _variables(
     for field in (*fields, *groups):
         if isinstance(field, Variable):
             columns = [find_field(column, available) for column in field.columns]
-            stated.append(
-                type(field)(*columns, name=None if isinstance(field, Exact) else field.name)
-            )
+            stated.append(type(field)(*columns, name=field.name))
             chosen += columns
         else:
             chosen.append(find_field(field, available))
@@ -109,10 +111,11 @@ def _variables(
         if not all(isinstance(each, Exact) for each in stated):
             able = [each.id for each in METHODS.values() if each.takes_uncertain_values()]
             raise OptionError(f"{method.title} takes exact values only. Use one of {quoted(able)}.")
-        return [Exact(name) for name in dict.fromkeys(chosen)]
-
-    variables = group_by_suffix(chosen, stated)
-    refuse_halves(variables, stated, available)
+        named = {each.columns[0]: each for each in stated}
+        variables = [named.get(name) or Exact(name) for name in dict.fromkeys(chosen)]
+    else:
+        variables = group_by_suffix(chosen, stated)
+        refuse_halves(variables, stated, available)
     name, count = Counter(variable.name for variable in variables).most_common(1)[0]
     if count > 1:
         raise DataError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import difflib
 import math
 import re
 from abc import ABC, abstractmethod
@@ -56,6 +57,17 @@ class Option(ABC):
         if isinstance(value, bool) or not (math.isfinite(number) and allowed(number)):
             self._refuse(value, expected)
         return number
+
+
+def read_options(options: Iterable[Option], given: Mapping[str, Any], owner: str) -> dict[str, Any]:
+    """A checked value for each of `options`."""
+    declared = {option.name: option for option in options}
+    for name, value in given.items():
+        if name not in declared and value is not None:
+            close = difflib.get_close_matches(name, declared, n=1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"It takes {', '.join(declared)}."
+            raise OptionError(f"{owner} has no option '{name}'. {hint}")
+    return {name: option.read(given.get(name)) for name, option in declared.items()}
 
 
 @dataclass(frozen=True, kw_only=True)

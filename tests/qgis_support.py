@@ -105,6 +105,13 @@ def drawn(layer):
     return np.array(colours)
 
 
+def process(algorithm, layer, feedback=None, **parameters):
+    import processing
+
+    parameters = {"INPUT": layer, "OUTPUT": "TEMPORARY_OUTPUT"} | parameters
+    return processing.run(f"spatialclust:{algorithm}", parameters, feedback=feedback)
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -206,11 +213,16 @@ class User:
         )
         return layer
 
-    def table(self):
-        table = self.dialog.results.table
+    def table(self, title="Centres"):
+        views = self.dialog.results.views
+        table = next(views.widget(i) for i in range(views.count()) if views.tabText(i) == title)
         return {
             table.verticalHeaderItem(row).text(): [
                 table.item(row, j).text() for j in range(table.columnCount())
             ]
             for row in range(table.rowCount())
         }
+
+    def sizes(self):
+        clusters = self.dialog.results.clusters
+        return [int(clusters.item(row, 1).text()) for row in range(clusters.rowCount())]

@@ -18,7 +18,7 @@ from .table import LONGITUDE_LATITUDE, RowNames, Shapes, Table
 _EARTH_RADIUS = 6.37e6
 
 
-def as_source(data: Any) -> ArraySource | FrameSource:
+def as_source(data: Any) -> Source:
     return FrameSource(data) if hasattr(data, "iloc") else ArraySource(data)
 
 
@@ -73,6 +73,9 @@ class FrameSource:
 
     def frame(self) -> Any:
         return self._frame
+
+
+Source = ArraySource | FrameSource
 
 
 def with_columns(frame: Any, columns: Mapping[str, Floats], *, overwrite: bool) -> Any:

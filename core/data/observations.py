@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..arrays import EPSILON, Floats, Mask
-from ..errors import DataError
+from ..errors import DataError, TooLittleData
+from ..learned import Learned
+from ..options import Settings
 from .cells import to_numbers
 from .table import RowNames, Table, quoted
 from .variables import Exact, Variable
@@ -28,6 +31,7 @@ class Observations:
     constants: dict[Variable, Floats]  # the others, with their one value for each field
     kept: Mask  # over the table's rows
     table: Table
+    learned: Learned
     filled: int  # rows in which a gap was filled with the mean
 
     def __len__(self) -> int:
@@ -40,13 +44,14 @@ class Observations:
 def observe(
     table: Table,
     variables: Sequence[Variable],
-    missing: str,
-    decimal: str,
-    usable: Mask | bool = True,
+    settings: Settings,
+    learned: Learned,
+    usable: Mask | bool,
 ) -> Observations:
+    missing, decimal = settings["missing"], settings["decimal"]
     rows = table.rows
     if not len(rows):
-        raise DataError(f"There are no {rows.noun}s to cluster.")
+        raise TooLittleData(f"There are no {rows.noun}s to cluster.")
     values = _read(table, variables, decimal)
     present = [np.isfinite(each).all(axis=0) for each in values]
     for variable, each, there in zip(variables, values, present, strict=True):
@@ -58,11 +63,12 @@ def observe(
     kept = complete = np.logical_and.reduce(present)
     if missing == "mean":
         kept = np.logical_or.reduce(present)
-        for each, there in zip(values, present, strict=True):
-            each[:, ~there] = each[:, there].mean(axis=1, keepdims=True)
+        for variable, each, there in zip(variables, values, present, strict=True):
+            means = learned(f"means of {variable.name}", partial(np.nanmean, each, axis=1))
+            each[:, ~there] = means[:, None]
     kept, complete = kept & usable, complete & usable
     if not kept.any():
-        raise DataError(
+        raise TooLittleData(
             f"No {rows.noun} has a value in every chosen field. Choose fewer fields, "
             "or have missing values filled with the mean."
         )
@@ -70,17 +76,20 @@ def observe(
     varying, constants = {}, {}
     for variable, whole in zip(variables, values, strict=True):
         each = whole if kept.all() else whole.compress(kept, axis=1)
-        if _varies(variable, each, kept, rows):
+        varies = _varies(variable, each, kept, rows)
+        if learned(f"{variable.name} varies", partial(bool, varies)):
             varying[variable] = each
         else:
             constants[variable] = each[:, 0].copy()
     if not varying:
-        raise DataError(
+        raise TooLittleData(
             f"Nothing to cluster: there is only one value in "
             f"{quoted([each.name for each in variables])}. Choose fields that vary."
         )
     filled = int(kept.sum() - complete.sum())
-    return Observations(list(varying), list(varying.values()), constants, kept, table, filled)
+    return Observations(
+        list(varying), list(varying.values()), constants, kept, table, learned, filled
+    )
 
 
 def _read(table: Table, variables: Sequence[Variable], decimal: str) -> list[Floats]:
@@ -99,7 +108,7 @@ def _check_gaps(variable: Variable, values: Floats, rows: RowNames, missing: str
     gaps = ~np.isfinite(values)
     if gaps.any(axis=0).all():
         empty = variable.columns[gaps.sum(axis=1).argmax()]
-        raise DataError(f"Field '{empty}' has no values. Leave it out.")
+        raise TooLittleData(f"Field '{empty}' has no values. Leave it out.")
     if missing == "error":
         position, column = np.argwhere(gaps.T)[0]
         raise DataError(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..engine.products import combine, weighted_sums
+from ..learned import Learned
 
 # Enough rows to find a value in the thick of the data.
 _ORIGIN_ROWS = 1_000
@@ -51,17 +52,27 @@ class Scaling:
     mixing: Floats | None = None
 
     @classmethod
-    def learn(cls, fields: Sequence[Floats], scale: str, metric: str, weights: Floats) -> Scaling:
+    def learn(
+        cls, fields: Sequence[Floats], scale: str, metric: str, weights: Floats, learned: Learned
+    ) -> Scaling:
         """`weights` multiply each field's share of the squared distance."""
         euclidean = metric == "euclidean"
-        units = np.array([unit_of(f[None], scale if euclidean else "zscore") for f in fields])
-        if euclidean:
-            return cls(np.array([origin_of(field) for field in fields]), np.sqrt(weights) / units)
+        units = learned(
+            "units", lambda: [unit_of(f[None], scale if euclidean else "zscore") for f in fields]
+        )
         # Unlike the medians, the means obey any linear rule that ties the fields together.
-        means = np.array([field.mean() for field in fields])
-        standard = np.empty((len(fields), len(fields[0])))
-        cls(means, 1 / units).apply(fields, out=standard)
-        return cls(means, 1 / units, np.sqrt(weights)[:, None] * _whitening(standard))
+        origins = learned(
+            "origins", lambda: [origin_of(f) if euclidean else f.mean() for f in fields]
+        )
+        if euclidean:
+            return cls(origins, np.sqrt(weights) / units)
+
+        def whitening() -> Floats:
+            standard = np.empty((len(fields), len(fields[0])))
+            cls(origins, 1 / units).apply(fields, out=standard)
+            return _whitening(standard)
+
+        return cls(origins, 1 / units, np.sqrt(weights)[:, None] * learned("whitening", whitening))
 
     def apply(self, fields: Sequence[Floats], out: Floats) -> None:
         for field, origin, factor, line in zip(

@@ -1,11 +1,16 @@
 """Named columns of raw cells: what layers, frames and arrays all become first."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from ..arrays import Cells, Floats
+import numpy as np
+
+from ..arrays import Cells, Floats, Integers
 from ..errors import DataError
 
 _NAMES_LISTED = 12
@@ -26,6 +31,10 @@ class RowNames:
     def __getitem__(self, position: int) -> str:
         return f"{self.noun} {self.ids[position]}"
 
+    @cached_property
+    def as_array(self) -> Cells:
+        return np.asarray(self.ids)
+
     def count(self, number: int) -> str:
         return f"{number:,} {self.noun}{'' if number == 1 else 's'}"
 
@@ -39,12 +48,22 @@ class Shapes:
     to_degrees: Callable[[Floats], Floats] | None = None
     in_degrees: bool = False
 
+    def subset(self, positions: Integers | slice) -> Shapes:
+        return replace(self, geometries=self.geometries[positions])
+
 
 @dataclass(frozen=True)
 class Table:
     columns: Mapping[str, Cells]
     rows: RowNames
     shapes: Shapes | None = None
+
+    def subset(self, positions: Integers) -> Table:
+        return Table(
+            {name: cells[positions] for name, cells in self.columns.items()},
+            replace(self.rows, ids=self.rows.as_array[positions]),
+            self.shapes and self.shapes.subset(positions),
+        )
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _PREVIEW_LENIENCY = 0.9
 @dataclass(frozen=True)
 class Choice:
     fit: Fit
+    tuning: Tuning
     weak: bool = False
 
 
@@ -47,7 +48,7 @@ def choose_fit(search: Search, m: float | None, progress: Progress) -> Choice:
         choice = _first_clear(search, [m], -np.inf, progress)
     else:
         fit = search.finish(Tuning(m), progress)
-        choice = Choice(fit) if _separation(fit) >= _MERGED else None
+        choice = Choice(fit, Tuning(m)) if _separation(fit) >= _MERGED else None
     if choice is not None:
         return choice
     lower = [rung for rung in LADDER if m is not None and rung < m]
@@ -60,6 +61,15 @@ def choose_fit(search: Search, m: float | None, progress: Progress) -> Choice:
         f"The data shows no clear grouping into {search.k} clusters: the centres merge at every "
         "fuzziness. Ask for fewer clusters, or choose fewer or other fields."
     )
+
+
+def promising_tuning(search: Search, ladder: Sequence[float], progress: Progress) -> Tuning:
+    """The first that looks clear on a sample; failing that, the last."""
+    tunings, wanted = search.recipe.tunings(ladder), _Quality(_DISTINCT, _CRISP)
+    for tuning in tunings[:-1]:
+        if _quality(search.preview(tuning, progress.part(0, 0)), search.sample).reaches(wanted):
+            return tuning
+    return tunings[-1]
 
 
 def _first_clear(
@@ -82,7 +92,7 @@ def _first_clear(
                 fit = search.finish(tuning, progress.part(0.4, 1))
                 known[tuning] = _quality(fit, search.rows)
                 if known[tuning].reaches(wanted):
-                    return Choice(fit, weak=separation == _MERGED)
+                    return Choice(fit, tuning, weak=separation == _MERGED)
     return None
 
 

@@ -1,6 +1,7 @@
 """The one fitting loop."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,7 +47,7 @@ class Loop:
                     parameters=point[i],
                     centres=point[i, :, : self.rows.features],
                     objective=float(objective[i]),
-                    mean_cost=float(sums.cost[i] / sums.mass[i].sum()),
+                    mean_cost=float(sums.cost[i] / (sums.mass[i].sum() + TINY)),
                     iterations=min(iteration + 1, self.max_iter),
                     converged=bool(settled[i]),
                     cycled=bool(cycled[i]),
@@ -83,7 +84,7 @@ class Loop:
         if not empty.any():
             return steps.update(sums, point)
         target = steps.update(sums._replace(mass=np.where(empty, 1.0, sums.mass)), point)
-        for start, cluster in np.argwhere(empty):
+        for start, cluster in np.argwhere(empty) if self.max_iter else ():
             row = self._worst_served(steps, target[start, ~empty[start]])
             target[start, cluster, : len(row)] = row
             empty[start, cluster] = False
@@ -95,3 +96,20 @@ class Loop:
             return nearest.max(), block.features[:, nearest.argmax()]
 
         return max(self.rows.map(worst, len(parameters)), key=lambda found: found[0])[1]
+
+
+@dataclass(frozen=True)
+class Replay(Loop):
+    """Takes no steps: each stage of a method ends at the parameters that a model saved."""
+
+    stages: Iterator[Floats]
+
+    @classmethod
+    def of(cls, loop: Loop, stages: Sequence[Floats]) -> "Replay":
+        return cls(loop.rows, loop.tol, 0, loop.progress, iter(stages))
+
+    def next_stage(self, steps: Steps) -> Fit:
+        return self.converge(steps, next(self.stages)[None])[0]
+
+    def go_on(self, fit: Fit, steps: Steps) -> Fit:
+        return replace(self.next_stage(steps), earlier=fit)

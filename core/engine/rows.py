@@ -82,7 +82,7 @@ class Rows:
         """A typical row's distance from the middle, which a few wild values do not inflate."""
         squares = self.matrix[-1, :: len(self) // _SPREAD_ROWS + 1]
         middle = len(squares) // 2
-        return float(np.sqrt(np.partition(squares, middle)[middle] or self.matrix[-1].mean()))
+        return float(np.sqrt(np.partition(squares, middle)[middle] or self.matrix[-1].mean() or 1))
 
     def points(self, positions: Integers) -> Floats:
         """The features of the rows at `positions`, along a new last axis."""

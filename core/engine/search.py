@@ -47,6 +47,8 @@ class Plan:
     tol: float
     max_iter: int
     first_centres: Floats | None = None
+    # Whether starts that a small sample cannot tell apart compete again on more rows.
+    run_off: bool = True
 
 
 class Search:
@@ -64,8 +66,9 @@ class Search:
             return
         rng = np.random.default_rng(plan.seed)
         size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLUSTER * plan.k)
-        if sizes := [each for each in (size, size * _SECOND_SAMPLE_FACTOR) if 2 * each < len(rows)]:
-            self._samples = weighted_samples(steps, rows, plan.k, sizes, rng)
+        sizes = (size, size * _SECOND_SAMPLE_FACTOR) if plan.run_off else (size // 2,)
+        if worthwhile := [each for each in sizes if 2 * each < len(rows)]:
+            self._samples = weighted_samples(steps, rows, plan.k, worthwhile, rng)
         self.starts = steps.begin(spread_centres(steps, self.sample, plan.k, plan.starts, rng))
 
     @property
@@ -115,7 +118,7 @@ class Search:
         fits = self._rough_loop(rows, progress).converge(steps, starts)
         best, *others = sorted(fits, key=lambda fit: fit.objective)
         contenders = [best]
-        if rows is not self.rows:
+        if rows is not self.rows and self._plan.run_off:
             sampling_error = 2 / np.sqrt(len(rows)) * abs(best.objective)
             for fit in others:
                 if fit.objective - best.objective <= sampling_error and all(

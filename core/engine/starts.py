@@ -52,14 +52,15 @@ def weighted_samples(
 
     def assign(block: Block) -> tuple[Integers]:
         distances = steps.distances(block, rough)[0]
-        costs[block.span] = nearest = distances.min(axis=0)
+        nearest = distances.min(axis=0)
+        costs[block.span] = nearest * block.weights
         labels[block.span] = own = first_match(distances, nearest)
         return (np.bincount(own, minlength=k),)
 
     (counts,) = rows.total(assign, k)
     by_cluster = 1 / len(rows) + 1 / (k * np.maximum(counts, 1))
     chance = costs
-    chance /= costs.sum()
+    chance /= costs.sum() or 1
     chance += by_cluster[labels]
     chance /= chance.sum()
     luck = rng.random(len(rows)) / chance
@@ -67,6 +68,7 @@ def weighted_samples(
     def sample(size: int) -> Rows:
         drawn = np.flatnonzero(luck < size)
         weights = 1 / np.minimum(size * chance[drawn], 1.0)
+        weights *= 1 if rows.weights is None else rows.weights[drawn]
         return Rows(rows.matrix.take(drawn, axis=1), rows.pool, weights)
 
     return [sample(size) for size in sizes]

@@ -79,6 +79,9 @@ class Fit:
     def k(self) -> int:
         return len(self.parameters)
 
+    def stages(self) -> list[Floats]:
+        return [*(self.earlier.stages() if self.earlier else ()), self.parameters]
+
     def memberships(self, block: Block) -> Floats:
         """(k, rows)"""
         return self.steps.memberships(block, self.parameters[None]).reshape(self.k, -1)

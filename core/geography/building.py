@@ -157,7 +157,7 @@ class Neighbourhood:
             return None
         field = self._settings["id_field"]
         ids = self._table.rows.ids if field is None else self._table.columns[field]
-        links = read_pairs(given, what, ids, self._rows, self._settings["decimal"])
+        links = read_pairs(given, what, ids, self._rows, self._settings)
         return (
             _both_ways(replace(links, values=_positive(links.values)))
             if option == "distances"

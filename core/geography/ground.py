@@ -65,6 +65,21 @@ class Ground:
         centres[several] = means * (heights / (lengths(means) + TINY))[:, None]
         return centres
 
+    def areas(self, polygons: Cells) -> Floats:
+        """In square metres, by way of the cylindrical equal-area projection."""
+        if (to_degrees := self._to_degrees) is None:
+            return np.asarray(shapely.area(polygons))
+
+        def equal_area(coordinates: Floats) -> Floats:
+            longitude, latitude = np.radians(to_degrees(coordinates).T)
+            if not self.wraps and np.ptp(longitude % (2 * np.pi)) < min(np.ptp(longitude), np.pi):
+                longitude %= 2 * np.pi
+            e, sine = np.sqrt(_ECCENTRICITY_SQUARED), np.sin(latitude)
+            north = (1 - e**2) / 2 * (sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e)
+            return _EQUATORIAL_RADIUS * np.column_stack([longitude, north])
+
+        return np.asarray(shapely.area(shapely.transform(polygons, equal_area)))
+
     def along_ground(self, straight: Floats, diameters: Floats) -> Floats:
         """`diameters` are the sums of both ends' distances from the Earth's centre."""
         if self._to_degrees is None:

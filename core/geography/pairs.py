@@ -11,13 +11,14 @@ from ..data.cells import as_label, is_empty, to_numbers
 from ..data.frames import as_source
 from ..data.table import Table, TableSource
 from ..errors import DataError
+from ..options import Settings
 from .links import Links, check_count
 
 _LIST_COLUMNS = 3
 
 
 def read_pairs(
-    given: Any, what: str, ids: Sequence[Any] | Cells, rows: Integers, decimal: str
+    given: Any, what: str, ids: Sequence[Any] | Cells, rows: Integers, settings: Settings
 ) -> Links:
     """The links among `rows`, numbered in that order. `ids` are how a table names all the rows."""
     # libpysal's weights hold their matrix as `sparse`.
@@ -27,7 +28,7 @@ def read_pairs(
         entries = coo_array(matrix)
         targets, sources, values = entries.row, entries.col, entries.data.astype(float)
     else:
-        targets, sources, values = _entries(_as_table(given), what, ids, decimal)
+        targets, sources, values = _entries(_as_table(given), what, ids, settings)
     if (values < 0).any():
         at = (values < 0).argmax()
         raise DataError(
@@ -48,16 +49,16 @@ def _as_table(given: Any) -> Table:
 
 
 def _entries(
-    table: Table, what: str, ids: Sequence[Any] | Cells, decimal: str
+    table: Table, what: str, ids: Sequence[Any] | Cells, settings: Settings
 ) -> tuple[Integers, Integers, Floats]:
     names, height = list(table.columns), len(table.rows)
 
     def numbers(name: str) -> Floats:
-        return to_numbers(table.columns[name], name, table.rows, decimal)
+        return to_numbers(table.columns[name], name, table.rows, settings["decimal"])
 
     if len(names) == _LIST_COLUMNS and not height == len(ids) == _LIST_COLUMNS:
         origins, destinations = (_positions(table.columns[name], ids, what) for name in names[:2])
-        if not ((origins >= 0) & (destinations >= 0)).any():
+        if not ((origins >= 0) & (destinations >= 0)).any() and settings["by"] is None:
             raise DataError(
                 f"{what}: no pair of '{names[0]}' and '{names[1]}' matches the rows. "
                 "Name the field that holds these ids (id_field)."

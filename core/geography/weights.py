@@ -54,7 +54,7 @@ class Weights:
         centred = memberships - memberships.mean(axis=0)
         squares = (centred**2).sum(axis=1, keepdims=True)
         differences = (squares + self.lag(squares)).sum() - 2 * (centred * self.lag(centred)).sum()
-        return float(differences / len(centred) / (2 * squares.sum() / (len(centred) - 1)))
+        return float(differences * (1 - 1 / len(centred)) / (2 * squares.sum() + TINY))
 
     def morans_i(self, memberships: Floats) -> Floats:
         """(k,). Islands have no neighbours here, or they would count as perfectly alike."""

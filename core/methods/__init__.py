@@ -1,5 +1,8 @@
 """The clustering methods. To add one, write its file and name it in `METHODS`."""
 
+from dataclasses import replace
+
+from ..options import Field, Option
 from .base import Method
 from .cfgwc import CFGWC
 from .cpfcm import CPFCM
@@ -31,3 +34,16 @@ METHODS: dict[str, type[Method]] = {
         MIPFGWC,
     )
 }
+
+
+def options_of_any_method() -> list[Option]:
+    """For a form that serves every method. Where their defaults differ, it has none."""
+    merged: dict[str, Option] = {}
+    for method in METHODS.values():
+        for option in method.options():
+            if (first := merged.setdefault(option.name, option)).default != option.default:
+                merged[option.name] = replace(first, default=None)
+    return [
+        replace(o, required=False, basic=False) if isinstance(o, Field) else o
+        for o in merged.values()
+    ]

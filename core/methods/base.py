@@ -46,7 +46,7 @@ class Method(ABC):
     matrix: Floats
 
     def __init__(self, data: Observations, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self.learned = settings, data.learned
         self.variables = data.variables
         # What the user should know about this fit.
         self.notes: list[str] = []

@@ -10,7 +10,7 @@ from ..data.observations import Observations
 from ..engine.loop import Loop
 from ..engine.rows import Block
 from ..engine.steps import Fit
-from ..errors import DataError
+from ..errors import TooLittleData
 from ..options import Field, Settings
 from ..results.columns import FOCUS
 from .fgwc import FGWC
@@ -34,21 +34,23 @@ class CFGWC(FGWC):
     def __init__(self, data: Observations, settings: Settings) -> None:
         super().__init__(data, settings)
         context = self.given["context"]
-        if (focused := int((context > context.min()).sum())) < settings["k"]:
-            raise DataError(
+        lowest, highest = self.learned("context range", lambda: (context.min(), context.max()))
+        if (focused := int((context > lowest).sum())) < settings["k"] and not self.learned.is_saved:
+            raise TooLittleData(
                 f"The context field '{settings['context']}' is above its lowest value in only "
                 f"{data.table.rows.count(focused)}, too few for {settings['k']} clusters."
             )
-        self._focus: Floats = (context - context.min()) / np.ptp(context)
+        self._focus: Floats = np.clip((context - lowest) / (highest - lowest), 0, 1)
 
-    def row_weights(self, m: float) -> Floats:
-        return self._focus**m
+    def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit:
+        """As (f u)^m is f^m u^m, the context is a weight on each row."""
+        if not self.is_sample(loop):
+            weights = self._focus**fit.steps.m * loop.rows.block().weights
+            loop = replace(loop, rows=replace(loop.rows, weights=weights))
+        return super().refine(fit, loop, easing)
 
     def without_geography(self, fit: Fit, loop: Loop, easing: float) -> Fit:
-        if self.is_sample(loop):
-            return fit
-        focused = replace(loop.rows, weights=self.row_weights(fit.steps.m))
-        return replace(loop, rows=focused).go_on(fit, fit.steps)
+        return loop.go_on(fit, fit.steps)
 
     def extras(
         self, fit: Fit, block: Block, memberships: Floats, labels: Integers

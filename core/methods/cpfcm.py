@@ -111,7 +111,7 @@ class CPFCM(Method):
         self._shares = self._levels / self._levels.sum()
         self._alpha = settings["alpha"]
         if settings["alpha_rule"] == "formula":
-            self._alpha = _relative_width(data)
+            self._alpha = self.learned.number("alpha", lambda: _relative_width(data))
             self.notes.append(f"The paper's formula gave alpha = {self._alpha:.4g}.")
         features = [
             feature
@@ -121,8 +121,9 @@ class CPFCM(Method):
         self._coefficients = [[coefficient for _, coefficient in feature] for feature in features]
         lines = [line for feature in features for line, _ in feature]
         self.matrix = blank_matrix(len(lines), len(data))
-        for line, stored in zip(lines, self.matrix, strict=False):
-            np.subtract(line, origin_of(line), out=stored)
+        origins = self.learned("origins", lambda: [origin_of(line) for line in lines])
+        for line, origin, stored in zip(lines, origins, self.matrix[:-2], strict=True):
+            np.subtract(line, origin, out=stored)
         complete_matrix(self.matrix)
 
     def steps(self, m: float) -> Steps:
@@ -134,11 +135,11 @@ class CPFCM(Method):
             return super().partition(fit, loop)
         steps = LevelMeans(fit.steps.m, self._coefficients)
         common = steps.at_every_level(fit.centres)
-        levels = loop.part(0, 0.8).converge(steps, common)
+        levels = loop.part(0, 0.8).converge(steps, self.learned("levels", lambda: common))
         parameters = np.stack([level.parameters for level in levels])
         partition = Partition.blank(fit, loop.rows, self.extra_fields)
         strayed = self._blend(partition, steps, parameters, loop)
-        if strayed:
+        if strayed and not self.learned.is_saved:
             self.notes.append(
                 f"At {len(strayed)} of {len(levels)} cut levels the clusters did not match the "
                 "common ones, whose centres were kept there."
@@ -148,6 +149,7 @@ class CPFCM(Method):
             held = replace(loop, max_iter=0).converge(steps, common[strayed])
             for index, level in zip(strayed, held, strict=True):
                 levels[index] = replace(level, converged=True)
+        self.learned("levels", lambda: parameters)
         blended = replace(
             fit,
             centres=partition.means(self.matrix[:-2]).T,
@@ -171,19 +173,31 @@ class CPFCM(Method):
         """The middle and the width of the cuts, each as base + reach * slope."""
         a, b, c, d = corners = variable.corners(values)
         scale = "none" if isinstance(variable, Intuitionistic) else self.settings["scale"]
-        factor = np.sqrt(weight) / unit_of(corners[::3], scale)
+        unit = self.learned(f"unit of {variable.name}", lambda: unit_of(corners[::3], scale))
+        factor = np.sqrt(weight) / unit
         peaked = isinstance(variable, Triangle | Normal)
         middle = (b + c) / 2, np.zeros(1) if peaked else ((d - c) - (b - a)) / 2
         width = self._alpha * (c - b), self._alpha * ((d - c) + (b - a))
-        for base, slope in (middle, width):
-            if feature := self._stored(base * factor, slope * factor, variable.reach(self._levels)):
+        varying = self.learned(
+            f"varying parts of {variable.name}",
+            lambda: [[np.ptp(line) > 0 for line in part] for part in (middle, width)],
+        )
+        reach = variable.reach(self._levels)
+        for (base, slope), (base_varies, slope_varies) in zip(
+            (middle, width), varying, strict=True
+        ):
+            parts = (
+                base * factor if base_varies else None,
+                slope * factor if slope_varies else None,
+            )
+            if feature := self._stored(*parts, reach):
                 yield feature
 
-    def _stored(self, base: Floats, slope: Floats, reach: Floats) -> Feature:
+    def _stored(self, base: Floats | None, slope: Floats | None, reach: Floats) -> Feature:
         """The fewest lines from which every level follows, and whose squares sum to their mean."""
-        if not (np.ptp(slope) and reach.any()):
-            return [(base, np.ones_like(reach))] if np.ptp(base) else []
-        if not np.ptp(base):
+        if slope is None or not reach.any():
+            return [] if base is None else [(base, np.ones_like(reach))]
+        if base is None:
             typical = np.sqrt(self._shares @ reach**2)
             return [(typical * slope, reach / typical)]
         mean = self._shares @ reach

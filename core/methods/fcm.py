@@ -45,7 +45,9 @@ class FCM(Method):
     def __init__(self, data: Observations, settings: Settings) -> None:
         super().__init__(data, settings)
         fields = [values[0] for values in data.values]
-        self.scaling = Scaling.learn(fields, settings["scale"], settings["metric"], self.weights)
+        self.scaling = Scaling.learn(
+            fields, settings["scale"], settings["metric"], self.weights, self.learned
+        )
         self.matrix = blank_matrix(len(fields), len(data))
         self.scaling.apply(fields, out=self.matrix[:-2])
         complete_matrix(self.matrix)

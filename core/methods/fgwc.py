@@ -73,12 +73,9 @@ class FGWC(Geographic):
         smoothed += memberships
         return smoothed
 
-    def row_weights(self, m: float) -> Floats | None:
-        return None
-
     def with_geography(self, plain: Fit, loop: Loop) -> Fit:
         rows = Rows(self._ordered_matrix, loop.rows.pool)
-        if (weights := self.row_weights(plain.steps.m)) is not None:
+        if (weights := loop.rows.weights) is not None:
             rows = replace(rows, weights=weights[self.neighbours.order])
         return replace(loop, rows=rows).go_on(plain, SmoothedMeans(plain.steps, self.smooth))
 

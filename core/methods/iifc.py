@@ -1,6 +1,7 @@
 """Interval intuitionistic fuzzy clustering: hard clusters under the entropy distance."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -112,18 +113,24 @@ class IIFC(Method):
         self.matrix = blank_matrix(len(data.variables) + len(uncertain), len(data))
         for i, (variable, values) in enumerate(data):
             if isinstance(variable, Exact):
-                self.matrix[i] = (values[0] - origin_of(values[0])) / np.ptp(values)
+                origin = self.learned(f"origin of {variable.name}", partial(origin_of, values[0]))
+                self.matrix[i] = (values[0] - origin) / self._range(variable, values)
                 continue
             corners = variable.corners(values)
             if not isinstance(variable, Intuitionistic):
-                corners = (corners - corners.min()) / np.ptp(corners)
+                lowest = self.learned(f"lowest of {variable.name}", corners.min)
+                # Degrees end at 0 and 1, though a model may meet values beyond those it knows.
+                corners = np.clip((corners - lowest) / self._range(variable, corners), 0, 1)
             a, b, c, d = corners
             self.matrix[i] = aggregation.of_interval(b, a)
             self.matrix[self._not_v_lines[i]] = 1 - aggregation.of_interval(1 - d, 1 - c)
-        origins = np.array([origin_of(line) for line in self.matrix[:-2]])
+        origins = self.learned("origins", lambda: [origin_of(line) for line in self.matrix[:-2]])
         self.matrix[:-2] -= origins[:, None]
         complete_matrix(self.matrix)
         self._steps = EntropyMeans(self.weights, np.array(uncertain, dtype=np.int64), origins)
+
+    def _range(self, variable: Variable, values: Floats) -> float:
+        return self.learned.number(f"unit of {variable.name}", lambda: np.ptp(values))
 
     def steps(self, m: float) -> Steps:
         return self._steps

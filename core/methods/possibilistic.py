@@ -53,16 +53,6 @@ class Typicality:
     exponent: float
     radii: Floats  # (k, 1): each cluster's mean squared distance under FCM
 
-    @classmethod
-    def after(cls, fit: Fit, rows: Rows, weight: float, exponent: float) -> "Typicality":
-        def sums(block: Block) -> tuple[Floats, Floats]:
-            distances = fit.steps.distances(block, fit.parameters[None])[0]
-            pull, _ = fuzzy_weights(distances.copy(), fit.steps.m, block.weights)
-            return (pull * distances).sum(axis=1), pull.sum(axis=1)
-
-        costs, mass = rows.total(sums, fit.k)
-        return cls(weight, exponent, np.maximum(costs / (mass + TINY), TINY)[:, None])
-
     def of(self, distances: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return 1 / (1 + power(self.weight / self.radii * distances, 1 / (self.exponent - 1)))
@@ -139,7 +129,8 @@ class Possibilistic(FCM):
     def blend(self, fit: Fit, rows: Rows, easing: float) -> Blend:
         settings = self.settings
         weight, exponent = settings["typicality_weight"], settings["typicality_exponent"]
-        typicality = Typicality.after(fit, rows, weight, exponent)
+        radii = self.learned("radii", lambda: _radii(fit, rows))
+        typicality = Typicality(weight, exponent, radii[:, None])
         return Blend(settings["membership_weight"] or 1 / easing, typicality)
 
     def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit:
@@ -156,6 +147,17 @@ class Possibilistic(FCM):
         typicality = cast(Typicality, blend_of(fit.steps).typicality)
         typical = typicality.of(fit.steps.distances(block, fit.parameters[None])[0])
         return (typical[labels, np.arange(len(labels))],)
+
+
+def _radii(fit: Fit, rows: Rows) -> Floats:
+    def sums(block: Block) -> tuple[Floats, Floats]:
+        distances = fit.steps.distances(block, fit.parameters[None])[0]
+        pull, _ = fuzzy_weights(distances.copy(), fit.steps.m, block.weights)
+        return (pull * distances).sum(axis=1), pull.sum(axis=1)
+
+    costs, mass = rows.total(sums, fit.k)
+    radii: Floats = np.maximum(costs / (mass + TINY), TINY)
+    return radii
 
 
 def blend_of(steps: Steps) -> Blend:

@@ -66,6 +66,11 @@ INPUT_OPTIONS = (
         choices={"auto": "Automatic", "point": "Point", "comma": "Comma"},
     ),
 )
+BY = Field(
+    name="by",
+    label="Run for each value of",
+    help="One independent clustering for each value of this field, such as each field of a farm.",
+)
 OVERWRITE = Flag(
     name="overwrite",
     label="Replace fields named like the results",
@@ -73,6 +78,15 @@ OVERWRITE = Flag(
     default=False,
 )
 OUTPUT_OPTIONS = (
+    BY,
+    Count(
+        name="bootstrap",
+        label="Bootstrap refits",
+        help="Refits on this many resamples to see how stable each cluster is; 50 is usual.",
+        default=0,
+        low=0,
+        high=1_000,
+    ),
     Field(
         name="order_by",
         label="Number clusters by",

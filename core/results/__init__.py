@@ -1,1 +1,1 @@
-"""What a fit gives back: columns, indices and the report."""
+"""What a fit gives back: columns, indices, profiles and a model."""

@@ -4,126 +4,172 @@ All measure plain squared distances between scaled rows, whatever the method, so
 be compared.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import TINY, Floats
-from ..engine.fuzzy import squared_distances
+from ..engine.fuzzy import shaved, squared_distances
 from ..engine.partition import Partition
 from ..engine.products import weighted_sums
 from ..engine.rows import Block
 
 # Memberships below this would let a single row on a centre decide IFV's logarithm.
-_IFV_FLOOR = 1e-12
+_SMALLEST_MEMBERSHIP = 1e-12
 
 
-def _mean(partition: Partition, term: Callable[[Block, Floats], Floats]) -> Floats:
-    """(k,): the mean over rows of a (k, rows) term of a block and its memberships."""
+class _Means(NamedTuple):
+    """Over the rows, for each cluster; u is the membership and D the squared distance."""
 
-    def total(block: Block) -> tuple[Floats]:
-        return (term(block, partition.memberships[:, block.span]).sum(axis=1),)
-
-    mean: Floats = partition.rows.total(total, partition.fit.k)[0] / len(partition.rows)
-    return mean
-
-
-def _mean_distance(partition: Partition, power: float) -> float:
-    centres = partition.fit.centres
-    return float(
-        _mean(partition, lambda block, u: u**power * squared_distances(block, centres)).sum()
-    )
+    u_squared: Floats
+    u_log_u: Floats
+    log_u: Floats
+    distance: Floats
+    u_distance: Floats
+    u_to_m_distance: Floats
 
 
-def _between_centres(partition: Partition) -> Floats:
-    centres = partition.fit.centres
-    first, second = np.triu_indices(len(centres), 1)
-    squares: Floats = ((centres[first] - centres[second]) ** 2).sum(axis=1)
-    return squares
+class Measures:
+    """The indices of a partition. All but the silhouette come from one pass."""
 
+    def __init__(self, partition: Partition) -> None:
+        self._partition, self._k = partition, partition.fit.k
 
-def _partition_coefficient(partition: Partition) -> float:
-    return float(_mean(partition, lambda _, u: u * u).sum())
+    def partition_coefficient(self) -> float:
+        return float(self._means.u_squared.sum())
 
+    def partition_entropy(self) -> float:
+        return float(-self._means.u_log_u.sum())
 
-def _partition_entropy(partition: Partition) -> float:
-    return float(_mean(partition, lambda _, u: -u * np.log(u + TINY)).sum())
+    def fpi(self) -> float:
+        return 1 - (self._k * self.partition_coefficient() - 1) / (self._k - 1)
 
+    def nce(self) -> float:
+        return self.partition_entropy() / math.log(self._k)
 
-def _fpi(partition: Partition) -> float:
-    k = partition.fit.k
-    return 1 - (k * _partition_coefficient(partition) - 1) / (k - 1)
+    def xie_beni(self) -> float:
+        return float(self._means.u_to_m_distance.sum()) / max(float(self._between.min()), TINY)
 
+    def explained(self) -> float:
+        matrix = self._partition.rows.matrix
+        variance = matrix[-1].mean() - (matrix[:-2].mean(axis=1) ** 2).sum()
+        return 1 - float(self._means.u_distance.sum()) / max(float(variance), TINY)
 
-def _nce(partition: Partition) -> float:
-    return _partition_entropy(partition) / float(np.log(partition.fit.k))
+    def ifv(self) -> float:
+        means = self._means
+        decidedness = means.u_squared * (math.log2(self._k) - means.log_u / math.log(2)) ** 2
+        return float(decidedness.mean() * self._between.max() / means.distance.mean())
 
+    def silhouette(self) -> float:
+        """A row's mean squared distance to a cluster is that to its mean, plus its variance."""
+        partition, rows, k = self._partition, self._partition.rows, self._k
 
-def _xie_beni(partition: Partition) -> float:
-    closest = max(float(_between_centres(partition).min()), TINY)
-    return _mean_distance(partition, partition.fit.steps.m) / closest
+        def own_sums(block: Block) -> tuple[Floats]:
+            own = partition.labels[block.span] == np.arange(k)[:, None]
+            return (weighted_sums(own.astype(float), block.values),)
 
+        (sums,) = rows.total(own_sums, k)
+        sizes = sums[:, -2]
+        moments = sums / np.maximum(sizes, 1)[:, None]
+        means = moments[:, :-2]
+        variances = np.maximum(shaved(moments[:, -1], rows.features) - (means**2).sum(axis=1), 0)
+        variances[sizes == 0] = np.inf
 
-def _explained(partition: Partition) -> float:
-    variance = sum(line.var() for line in partition.rows.matrix[:-2])
-    return 1 - _mean_distance(partition, 1) / float(variance)
+        def weighted(block: Block) -> tuple[float, float]:
+            labels, others = (
+                partition.labels[block.span],
+                partition.memberships[:, block.span].copy(),
+            )
+            at_own, size = labels * len(labels) + np.arange(len(labels)), sizes[labels]
+            distances = squared_distances(block, means)
+            distances += variances[:, None]
+            within, largest = (
+                distances.take(at_own) * size / np.maximum(size - 1, 1),
+                others.take(at_own),
+            )
+            distances.put(at_own, np.inf)
+            others.put(at_own, 0)
+            ratio, lead = within / distances.min(axis=0), largest - others.max(axis=0)
+            widths = np.where(size > 1, 1 - ratio, 0) / np.maximum(ratio, 1)
+            return (widths * lead).sum(), lead.sum()
 
+        total, weight = rows.total(weighted, k)
+        return float(total / max(weight, TINY))
 
-def _ifv(partition: Partition) -> float:
-    k = partition.fit.k
-    squares = _mean(partition, lambda _, u: u * u)
-    logs = _mean(partition, lambda _, u: np.log2(np.maximum(u, _IFV_FLOOR)))
-    spread = _between_centres(partition).max() / (_mean_distance(partition, 0) / k)
-    return float((squares * (np.log2(k) - logs) ** 2).mean() * spread)
+    @cached_property
+    def _means(self) -> _Means:
+        partition = self._partition
 
+        def sums(block: Block) -> list[Floats]:
+            u, distances = (
+                partition.memberships[:, block.span],
+                squared_distances(block, partition.fit.centres),
+            )
+            logs = np.log(np.maximum(u, _SMALLEST_MEMBERSHIP))
+            dot = partial(np.einsum, "jr,jr->j")
+            pull = np.exp(partition.fit.steps.m * logs)
+            return [
+                dot(u, u),
+                dot(u, logs),
+                logs.sum(axis=1),
+                distances.sum(axis=1),
+                dot(u, distances),
+                dot(pull * (u > _SMALLEST_MEMBERSHIP), distances),
+            ]
 
-def _silhouette(partition: Partition) -> float:
-    """A row's mean squared distance to a cluster is that to its mean, plus its variance."""
-    k, rows = partition.fit.k, partition.rows
+        return _Means(
+            *(total / len(partition.rows) for total in partition.rows.total(sums, 2 * self._k))
+        )
 
-    def own(block: Block) -> Floats:
-        return np.eye(k)[:, partition.labels[block.span]]
-
-    (sums,) = rows.total(lambda block: (weighted_sums(own(block), block.values[:-1]),), k)
-    sizes = sums[:, -1:]
-    means = sums[:, :-1] / np.maximum(sizes, 1)
-    scatter = _mean(partition, lambda block, _: own(block) * squared_distances(block, means))
-    variances = np.where(sizes > 0, scatter[:, None] * len(rows) / np.maximum(sizes, 1), np.inf)
-
-    def weighted(block: Block) -> tuple[float, float]:
-        distances = squared_distances(block, means) + variances
-        labels = partition.labels[block.span]
-        at_own, size = (labels, np.arange(len(labels))), sizes[labels, 0]
-        within = distances[at_own] * size / np.maximum(size - 1, 1)
-        distances[at_own] = np.inf
-        between = distances.min(axis=0)
-        widths = np.where(size > 1, 1 - within / between, 0)
-        widths /= np.maximum(within / between, 1)
-        second, largest = np.partition(partition.memberships[:, block.span], -2, axis=0)[-2:]
-        return (widths * (largest - second)).sum(), (largest - second).sum()
-
-    total, weight = rows.total(weighted, k)
-    return float(total / max(weight, TINY))
+    @cached_property
+    def _between(self) -> Floats:
+        centres = self._partition.fit.centres
+        first, second = np.triu_indices(self._k, 1)
+        squares: Floats = ((centres[first] - centres[second]) ** 2).sum(axis=1)
+        return squares
 
 
 class Index(NamedTuple):
     title: str
     better: str
-    # None for an index that a method supplies itself.
-    compute: Callable[[Partition], float] | None = None
+    meaning: str
 
 
 INDICES = {
-    "partition_coefficient": Index("Partition coefficient (PC)", "high", _partition_coefficient),
-    "partition_entropy": Index("Partition entropy (PE)", "low", _partition_entropy),
-    "fpi": Index("Fuzziness performance index", "low", _fpi),
-    "nce": Index("Normalised entropy, PE / ln k", "low", _nce),
-    "xie_beni": Index("Xie-Beni", "low", _xie_beni),
-    "silhouette": Index("Fuzzy silhouette", "high", _silhouette),
-    "explained": Index("Explained share of variance", "high", _explained),
-    "ifv": Index("IFV", "high", _ifv),
-    "spatial_inconsistency": Index("Spatial inconsistency", "low"),
+    "partition_coefficient": Index(
+        "Partition coefficient (PC)",
+        "high",
+        "1 if each row belongs to one cluster only; 1/k if to all alike.",
+    ),
+    "partition_entropy": Index(
+        "Partition entropy (PE)", "low", "How widely memberships are spread; 0 if not at all."
+    ),
+    "fpi": Index(
+        "Fuzziness performance index", "low", "How much the clusters share their rows, from 0 to 1."
+    ),
+    "nce": Index("Normalised entropy, PE / ln k", "low", "The spread of memberships, from 0 to 1."),
+    "xie_beni": Index(
+        "Xie-Beni", "low", "The scatter within clusters beside the gap between the closest two."
+    ),
+    "silhouette": Index(
+        "Fuzzy silhouette",
+        "high",
+        "How much nearer rows are to their own cluster than to the next; at most 1.",
+    ),
+    "explained": Index(
+        "Explained share of variance",
+        "high",
+        "How much of the variation the centres and memberships account for.",
+    ),
+    "ifv": Index(
+        "IFV", "high", "Rewards distant centres and decided memberships; compare it between runs."
+    ),
+    "spatial_inconsistency": Index(
+        "Spatial inconsistency", "low", "How much neighbours differ; 1 is a random map."
+    ),
 }
 
 
@@ -131,14 +177,12 @@ class Indices(Mapping[str, float]):
     """Computes each index when it is first asked for."""
 
     def __init__(self, partition: Partition, supplied: Mapping[str, float]) -> None:
-        self._partition = partition
-        self._known = dict(supplied)
-        self._computers = {key: index.compute for key, index in INDICES.items() if index.compute}
-        self._keys = [*self._computers, *supplied]
+        self._measures, self._known = Measures(partition), dict(supplied)
+        self._keys = [key for key in INDICES if key in supplied or hasattr(Measures, key)]
 
     def __getitem__(self, key: str) -> float:
-        if key not in self._known:
-            self._known[key] = self._computers[key](self._partition)
+        if key in self._keys and key not in self._known:
+            self._known[key] = getattr(self._measures, key)()
         return self._known[key]
 
     def __iter__(self) -> Iterator[str]:

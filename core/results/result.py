@@ -2,64 +2,63 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
-from ..data.frames import with_columns
-from ..data.table import RowNames
+from ..arrays import Floats, Integers
+from ..data.observations import Observations
 from ..data.variables import Variable
+from ..engine.fuzziness import Choice
 from ..engine.partition import Partition
-from ..progress import SILENT
+from ..learned import Learned
+from ..methods.base import ClusterTable
+from ..study import Study, observations_of
+from .clustering import Clustering
 from .columns import output_columns
 from .indices import Indices
-from .report import write_report
-
-if TYPE_CHECKING:
-    from ..job import Job
-    from ..methods.base import ClusterTable
+from .model import Fitted
+from .profile import Profile
 
 
-class Result:
-    """A clustering of n rows into k clusters, numbered from 1.
+class Result(Clustering):
+    """One fit.
 
     Attributes:
-        fields: the p variables, in the order of the centres' columns.
         centres: (k, p), in the data's own units; the middle value of an uncertain variable.
-        tables: "centres" with every column of the uncertain variables, and where the method has
-            them "weights", "sites" and "geography". Each maps a name to k values.
+        fields: the p variables, in the order of the centres' columns.
+        tables: "centres" with every column of the uncertain variables, and where the run has them
+            "weights", "sites", "geography" and "stability". Each maps a name to k values.
         dropped: the fields that were the same in every row, and so played no part.
-        notes: sentences on whatever the user should know about this fit.
     """
-
-    # Gives the input as a data frame, where it came from Python.
-    source_frame: Callable[[], Any]
 
     def __init__(
         self,
-        job: Job,
-        rows: RowNames,
-        kept: Mask,
+        study: Study,
+        choice: Choice,
         partition: Partition,
         *,
         whole_centres: Mapping[Variable, Floats],
         extra_tables: Mapping[str, ClusterTable],
         extra_indices: Mapping[str, float],
-        dropped: Sequence[str],
-        notes: Sequence[str],
-        weak: bool,
+        names: Sequence[str] | None,
     ) -> None:
-        self.job, self.rows = job, rows
-        self._kept, self._partition = kept, partition
+        """`names` are those of the model, if one was applied."""
+        super().__init__(study.job, study.table)
+        self._kept, self._partition = study.kept, partition
+        self._tuning, self._stages, self._learned = (
+            choice.tuning,
+            choice.fit.stages(),
+            study.learned.values,
+        )
+        self.from_model = names is not None
+        if names is not None:
+            self.names = list(names)
         fit = partition.fit
-        self.k, self.m, self.objective = fit.k, fit.steps.m, fit.objective
-        self.iterations, self.converged = fit.iterations, fit.converged
+        self.m, self.objective, self.iterations = fit.steps.m, fit.objective, fit.iterations
+        self.converged = fit.converged or self.from_model
         self.whole_centres = whole_centres
-        self.fields = [variable.name for variable in whole_centres]
         self.centres = np.array([each.middle(values) for each, values in whole_centres.items()]).T
         by_column = {
             column: line
@@ -68,53 +67,57 @@ class Result:
         }
         self.tables = {"centres": by_column, **extra_tables}
         self.indices = Indices(partition, extra_indices)
-        self.sizes: Integers = np.bincount(partition.labels, minlength=self.k)
-        self.left_out = len(kept) - len(partition.labels)
-        self.dropped = list(dropped)
-        self.warnings = self._warnings(weak=weak)
-        gaps = "values or geometry" if job.method.geographic else "values"
-        left_out = [f"{rows.count(self.left_out)} left out for missing {gaps}."]
-        self.notes = [*self.warnings, *(left_out if self.left_out else ()), *notes]
-
-    def __repr__(self) -> str:
-        return "\n".join([self.summary, *self.notes])
+        self.sizes = np.bincount(partition.labels, minlength=self.k)
+        self.dropped = [variable.name for variable in study.constants]
+        self.warnings = [] if self.from_model else self._warnings(weak=choice.weak)
+        gaps = "values or geometry" if self.job.method.geographic else "values"
+        left_out = (
+            [f"{self.rows.count(self.left_out)} left out for missing {gaps}."]
+            if self.left_out
+            else []
+        )
+        self.notes = [*self.warnings, *left_out, *study.notes, *study.method.notes]
 
     @property
-    def summary(self) -> str:
-        """One line on what was found."""
-        chosen = " (automatic)" if self.job.settings.get("m", self.m) is None else ""
-        fuzziness = f", m = {self.m:.4g}{chosen}" if "m" in self.job.settings else ""
-        return (
-            f"{self.job.method.short_name()}: {self.k} clusters of "
-            f"{self.rows.count(int(self.sizes.sum()))}{fuzziness}, {self.left_out:,} left out."
-        )
+    def groups(self) -> Mapping[str, Result]:
+        return {"": self}
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.observations(), self._partition.labels, self.k)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.profile.names)
 
     @cached_property
     def labels(self) -> Integers:
-        """(n,) cluster numbers; 0 where a row was not clustered."""
         labels = np.zeros(len(self._kept), dtype=np.int64)
         labels[self._kept] = self._partition.labels + 1
         return labels
 
     @cached_property
     def memberships(self) -> Floats:
-        """(n, k); NaN where a row was not clustered."""
         return self._on_all_rows(self._partition.memberships).T
 
     def columns(self) -> dict[str, Floats]:
-        """The output fields for all n rows; NaN where a row was not clustered."""
         member_fields = self.job.settings["member_fields"]
         columns = output_columns(self._partition, member_fields=member_fields)
         return {name: self._on_all_rows(values) for name, values in columns.items()}
 
-    def to_frame(self) -> Any:
-        """The input frame with the output fields; its index and geometry are kept."""
-        overwrite = self.job.settings["overwrite"]
-        return with_columns(self.source_frame(), self.columns(), overwrite=overwrite)
+    def observations(self) -> Observations:
+        """The clustered rows' values, read again rather than kept."""
+        return observations_of(self.job, self.table, Learned(self._learned))
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the text report: settings, centres, indices and every row's memberships."""
-        write_report(self, path, SILENT)
+    def fitted(self) -> Fitted:
+        return Fitted(self._tuning, self._stages, self._learned, list(self.names))
+
+    def _particulars(self) -> str:
+        if self.from_model:
+            return ", from a saved model"
+        if "m" not in self.job.settings:
+            return ""
+        return f", m = {self.m:.4g}{' (automatic)' if self.job.settings['m'] is None else ''}"
 
     def _on_all_rows(self, values: Floats) -> Floats:
         if not self.left_out:

@@ -15,9 +15,14 @@ class Background(QgsTask):
     """`work` must touch no layer or widget. `on_end` gets its value or error, on our thread."""
 
     def __init__(
-        self, work: Callable[[Progress], Any], on_end: Callable[[Any, Exception | None], None]
+        self,
+        work: Callable[[Progress], Any],
+        on_end: Callable[[Any, Exception | None], None],
+        *,
+        hidden: bool = False,
     ) -> None:
-        super().__init__("SpatialClust", QgsTask.Flag.CanCancel | QgsTask.Flag.Silent)
+        flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent
+        super().__init__("SpatialClust", flags | QgsTask.Flag.Hidden if hidden else flags)
         self._work, self._on_end = work, on_end
         self._value: Any = None
         self._error: Exception | None = None

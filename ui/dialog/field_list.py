@@ -8,8 +8,6 @@ from qgis.PyQt.QtCore import QMetaType, QSignalBlocker, QSize, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeyEvent
 from qgis.PyQt.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout, QWidget
 
-from ...core.data.suggestion import PREVIEW_ROWS, suggest_fields
-from ...core.progress import SILENT
 from ..layers.source import Source
 from .widgets import button, side_by_side, with_help
 
@@ -91,8 +89,7 @@ class FieldList(QWidget):
     def _tick_numbers(self) -> None:
         if self._layer is not None:
             listed = [item.data(_NAME) for item in self._items() if not item.isHidden()]
-            preview = Source.of_layer(self._layer).table(listed, SILENT, limit=PREVIEW_ROWS)
-            self.choose({*self.chosen(), *suggest_fields(preview.columns)})
+            self.choose({*self.chosen(), *Source.of_layer(self._layer).suggested_fields(listed)})
 
 
 class _TickList(QListWidget):

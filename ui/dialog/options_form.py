@@ -2,17 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from qgis.core import QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, pyqtSignal
-from qgis.PyQt.QtWidgets import QFormLayout, QLabel
+from qgis.PyQt.QtWidgets import QFormLayout, QLabel, QWidget
 
 from ...core.errors import OptionError
 from ...core.options import Option
 from .editors import editor_for
-from .widgets import set_row_shown, with_help
+from .widgets import set_row_shown, side_by_side, with_help
+
+
+class _Row(NamedTuple):
+    option: Option
+    label: QLabel
+    editor: Any
+    field: QWidget
 
 
 class OptionsForm(QObject):
@@ -20,42 +27,39 @@ class OptionsForm(QObject):
 
     changed = pyqtSignal()
 
-    def __init__(self, form: QFormLayout) -> None:
+    def __init__(self, form: QFormLayout, beside: Mapping[str, QWidget] | None = None) -> None:
+        """`beside` gives widgets that share the row of an option."""
         super().__init__(form)
-        self._form, self._first_row = form, form.rowCount()
+        self._form, self._first_row, self._beside = form, form.rowCount(), beside or {}
         self._options: Sequence[Option] = ()
         self._context: tuple[QgsVectorLayer | None, Sequence[str]] = (None, ())
-        # Editors outlive their rows, so that a value survives a look at another method.
-        self._editors: dict[str, Any] = {}
-        self._declared: dict[str, Option] = {}
-        self._labels: dict[str, QLabel] = {}
+        # Rows outlive their place in the form, so that a value survives a look at another method.
+        self._rows: dict[str, _Row] = {}
+
+    def editor(self, name: str) -> Any:
+        return self._rows[name].editor
 
     def show_options(self, options: Iterable[Option]) -> None:
         self._options = [option for option in options if not option.is_fixed]
         for option in self._options:
             # Methods may share an option's name and differ in its default or range.
-            if self._declared.setdefault(option.name, option) != option:
-                set_row_shown(
-                    self._form, None, self._labels[option.name], self._editors[option.name]
-                )
-                for widgets in (self._editors, self._labels):
-                    sip.delete(widgets.pop(option.name))
-                self._declared[option.name] = option
-            if option.name not in self._editors:
-                self._editors[option.name] = editor = with_help(editor_for(option), option.help)
-                self._labels[option.name] = with_help(QLabel(option.label), option.help)
-                editor.follow(*self._context)
-                editor.edited.connect(self._edited)
+            if (row := self._rows.get(option.name)) and row.option != option:
+                set_row_shown(self._form, None, row.label, row.field)
+                del self._rows[option.name]
+                for widget in (row.label, row.field):
+                    sip.delete(widget)
+            if option.name not in self._rows:
+                self._rows[option.name] = self._new_row(option)
         self._lay_out()
 
     def follow(self, layer: QgsVectorLayer | None, variables: Sequence[str]) -> None:
         self._context = layer, variables
-        for editor in self._editors.values():
-            editor.follow(layer, variables)
+        for row in self._rows.values():
+            row.editor.follow(layer, variables)
 
     def entries(self) -> dict[str, Any]:
         """The values of the options that apply and are not at their defaults."""
-        entries = ((option, self._editors[option.name].entry()) for option in self._applicable())
+        entries = ((option, self.editor(option.name).entry()) for option in self._applicable())
         return {option.name: value for option, value in entries if value != option.default}
 
     def enter(self, entries: Mapping[str, Any]) -> None:
@@ -64,13 +68,13 @@ class OptionsForm(QObject):
             value = option.default
             with suppress(OptionError):
                 value = option.read(entries.get(option.name))
-            self._editors[option.name].enter(value)
+            self.editor(option.name).enter(value)
 
     def _applicable(self) -> list[Option]:
         return [
             option
             for option in self._options
-            if not option.only_if or self._editors[option.only_if[0]].entry() in option.only_if[1:]
+            if not option.only_if or self.editor(option.only_if[0]).entry() in option.only_if[1:]
         ]
 
     def _edited(self) -> None:
@@ -78,10 +82,22 @@ class OptionsForm(QObject):
             self._lay_out()
         self.changed.emit()
 
+    def _new_row(self, option: Option) -> _Row:
+        field = editor = with_help(editor_for(option), option.help)
+        editor.follow(*self._context)
+        editor.edited.connect(self._edited)
+        if companion := self._beside.get(option.name):
+            field, layout = QWidget(), side_by_side(editor, companion)
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.setStretch(0, 1)
+            field.setLayout(layout)
+            field.setFocusProxy(editor)
+        return _Row(option, with_help(QLabel(option.label), option.help), editor, field)
+
     def _lay_out(self) -> None:
         wanted = [option.name for option in self._applicable()]
-        for name, editor in self._editors.items():
+        for name, row in self._rows.items():
             if name not in wanted:
-                set_row_shown(self._form, None, self._labels[name], editor)
-        for row, name in enumerate(wanted, start=self._first_row):
-            set_row_shown(self._form, row, self._labels[name], self._editors[name])
+                set_row_shown(self._form, None, row.label, row.field)
+        for place, name in enumerate(wanted, start=self._first_row):
+            set_row_shown(self._form, place, self._rows[name].label, self._rows[name].field)

@@ -2,44 +2,47 @@
 
 from functools import partial
 
-from qgis.core import QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor, QIcon, QPixmap
-from qgis.PyQt.QtWidgets import (
-    QComboBox,
-    QLabel,
-    QTableWidget,
-    QTableWidgetItem,
-    QVBoxLayout,
-    QWidget,
-)
+from qgis.core import QgsExpression, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QSignalBlocker
+from qgis.PyQt.QtWidgets import QComboBox, QLabel, QTabWidget, QVBoxLayout, QWidget
 
-from ...core.results.colours import cluster_colours
-from ...core.results.result import Result
-from ...core.results.wording import TABLE_TITLES, described
+from ...core.data.splitting import NO_VALUE
+from ...core.reports.charts import profile_chart
+from ...core.reports.wording import TABLE_TITLES, described
+from ...core.results.clustering import Clustering
+from ...core.results.columns import CLUSTER
+from ..layers.ownership import Record
 from ..layers.renderers import LOOKS
-from ..layers.styles import earlier_style
+from ..layers.source import Source
+from ..layers.styles import earlier_style, rename_clusters
+from .chart_view import ChartView
+from .cluster_tables import ClusterList, cluster_table
+from .run import Outcome
 from .widgets import button, paragraph, side_by_side, with_help
 
 
 class ResultsPage(QWidget):
-    report_wanted = pyqtSignal()
+    outcome: Outcome
 
-    def __init__(self) -> None:
+    def __init__(self, actions: QWidget) -> None:
+        """`actions` are what can be done next."""
         super().__init__()
-        self.result: Result | None = None
-        self._layer_id = self._earlier_style = ""
+        self._layer_id = ""
         self.summary = paragraph()
-        self.table_choice = with_help(QComboBox(), "What the table shows for each cluster.")
-        self.table_choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.table_choice.currentIndexChanged.connect(self._fill_table)
-        self.table = with_help(
-            QTableWidget(), "Each cluster's size, and its centre in the data's own units."
+        self.group_choice = with_help(QComboBox(), "The group whose clusters are shown here.")
+        self.group_choice.currentIndexChanged.connect(self._show_group)
+        self.clusters = with_help(
+            ClusterList(), "Click a cluster to select its features. Double-click to rename it."
         )
-        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.table.setAlternatingRowColors(True)
-        self.table.setTabKeyNavigation(False)
-        self._map_label = QLabel("Map")
+        self.clusters.picked.connect(self._select)
+        self.clusters.renamed.connect(self._rename)
+        self.chart = with_help(
+            ChartView(),
+            "Each cluster's mean beside that of all features. Separation is the share of a "
+            "field's variation that lies between the clusters.",
+        )
+        self.views = QTabWidget()
+        self.views.addTab(self.chart, "Profiles")
         self.look_buttons = {
             look.style_name: button(
                 look.title, look.help, partial(self._use_style, look.style_name)
@@ -47,64 +50,84 @@ class ResultsPage(QWidget):
             for look in LOOKS
         }
         self.earlier_button = button(
-            "Earlier style",
-            "The style that the layer had before.",
-            lambda: self._use_style(self._earlier_style),
+            "Earlier", "The style that the layer had before.", self._use_style
         )
-        self.report_button = button(
-            "Save report…",
-            "A text file with the settings, centres, indices and every feature's memberships.",
-            self.report_wanted.emit,
-        )
+        self._map_label = QLabel("Map")
 
         layout = QVBoxLayout(self)
-        layout.addWidget(self.summary)
-        layout.addLayout(side_by_side(self.table_choice, None, self.report_button))
-        layout.addWidget(self.table)
+        for widget in (self.summary, self.group_choice, self.clusters):
+            layout.addWidget(widget)
+        layout.addWidget(self.views, stretch=1)
         layout.addLayout(
             side_by_side(self._map_label, *self.look_buttons.values(), self.earlier_button, None)
         )
+        layout.addWidget(actions)
 
-    def show_result(self, result: Result, layer: QgsVectorLayer, notes: list[str]) -> None:
-        self.result, self._layer_id, self._earlier_style = result, layer.id(), earlier_style(layer)
-        self.summary.setText("\n".join([result.summary, *result.notes, *notes]))
-        self.table_choice.clear()
-        for name in result.tables:
-            self.table_choice.addItem(TABLE_TITLES[name], name)
+    @property
+    def result(self) -> Clustering:
+        return self.outcome.output.result
+
+    def layer(self) -> QgsVectorLayer | None:
+        """The layer, for as long as it is there and holds these results."""
+        layer = QgsProject.instance().mapLayer(self._layer_id)
+        if layer is None or Record.of_layer(layer, Source.of_layer(layer)) != Record.of_output(
+            self.outcome.output
+        ):
+            return None
+        return layer
+
+    def show_outcome(self, outcome: Outcome) -> None:
+        self.outcome, layer, result = outcome, outcome.layer, outcome.output.result
+        self._layer_id = layer.id()
+        self.summary.setText("\n".join([result.summary, *result.notes, *outcome.notes]))
+        with QSignalBlocker(self.group_choice):
+            self.group_choice.clear()
+            if "" not in result.groups:
+                self.group_choice.addItem("All groups")
+            for group in result.groups:
+                self.group_choice.addItem(f"{result.job.settings['by']}: {group}", group)
+        self.group_choice.setVisible("" not in result.groups)
+        self._show_group()
         styles = layer.styleManager().styles()
         for name, look_button in self.look_buttons.items():
             look_button.setVisible(name in styles)
         self._map_label.setVisible(layer.isSpatial())
-        self.earlier_button.setVisible(layer.isSpatial() and self._earlier_style in styles)
+        self.earlier_button.setVisible(layer.isSpatial())
 
-    def _fill_table(self) -> None:
-        result, name = self.result, self.table_choice.currentData()
-        if result is None or name is None:
+    def _shown(self) -> Clustering:
+        return self.result.groups.get(self.group_choice.currentData(), self.result)
+
+    def _show_group(self) -> None:
+        self.clusters.show_clusters(self._shown())
+        view = self.views.currentIndex()
+        while self.views.count() > 1:
+            self.views.widget(1).deleteLater()
+            self.views.removeTab(1)
+        result = self.result.groups.get(self.group_choice.currentData())
+        if result is None:
+            self.chart.say("Each group has clusters of its own. Choose one above to see them.")
             return
-        rows = [
-            ("Features", [f"{size:,}" for size in result.sizes]),
-            *described(result, name).items(),
-        ]
-        self.table.clear()
-        self.table.setRowCount(len(rows))
-        self.table.setColumnCount(result.k)
-        self.table.setVerticalHeaderLabels([title for title, _ in rows])
-        for cluster, colour in enumerate(cluster_colours(result.k)):
-            header = QTableWidgetItem(f"Cluster {cluster + 1}")
-            header.setIcon(_swatch(colour))
-            self.table.setHorizontalHeaderItem(cluster, header)
-            for row, (_, cells) in enumerate(rows):
-                item = QTableWidgetItem(cells[cluster])
-                item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                self.table.setItem(row, cluster, item)
-        self.table.resizeColumnsToContents()
+        self.chart.draw(partial(profile_chart, result))
+        for name in result.tables:
+            self.views.addTab(cluster_table(described(result, name), result.k), TABLE_TITLES[name])
+        self.views.setCurrentIndex(view)
 
-    def _use_style(self, name: str) -> None:
+    def _select(self, clusters: list[int]) -> None:
+        if not clusters or (layer := self.layer()) is None:
+            return
+        expression = f'"{CLUSTER}" IN ({", ".join(str(cluster + 1) for cluster in clusters)})'
+        if group := self.group_choice.currentData():
+            field = QgsExpression.quotedColumnRef(self.result.job.settings["by"])
+            label = f"coalesce(nullif(trim(to_string({field})), ''), '{NO_VALUE}')"
+            expression += f" AND {label} IS {QgsExpression.quotedString(group)}"
+        layer.selectByExpression(expression)
+
+    def _rename(self, cluster: int, name: str) -> None:
+        layer = self.layer()
+        self._shown().names[cluster] = name
+        if layer is not None:
+            rename_clusters(layer, self.outcome.output)
+
+    def _use_style(self, name: str | None = None) -> None:
         if (layer := QgsProject.instance().mapLayer(self._layer_id)) is not None:
-            layer.styleManager().setCurrentStyle(name)
-
-
-def _swatch(colour: str) -> QIcon:
-    pixmap = QPixmap(16, 16)
-    pixmap.fill(QColor(colour))
-    return QIcon(pixmap)
+            layer.styleManager().setCurrentStyle(name or earlier_style(layer))

@@ -9,11 +9,11 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QProgressDialog, QWidget
 
+from ...core.choosing import DEFAULT_KS, Sweep, sweep
 from ...core.data.table import Table
 from ...core.errors import Cancelled, DataError
 from ...core.progress import Progress
 from ...core.results.columns import CLUSTER
-from ...core.results.result import Result
 from ...core.run import run
 from ..layers.output import Copy, Output
 from ..layers.ownership import Record
@@ -29,7 +29,7 @@ _QUIET_MILLISECONDS = 200
 
 @dataclass(frozen=True)
 class Outcome:
-    result: Result
+    output: Output
     layer: QgsVectorLayer
     in_place: bool
     notes: list[str] = field(default_factory=list)
@@ -37,10 +37,11 @@ class Outcome:
 
 
 class Run(QObject):
-    """Ends with exactly one of its two last signals."""
+    """Ends with exactly one of its three last signals."""
 
     progressed = pyqtSignal(float)
     succeeded = pyqtSignal(Outcome)
+    suggested = pyqtSignal(Sweep)
     failed = pyqtSignal(Exception)
 
     def __init__(self, request: Request, window: QWidget) -> None:
@@ -72,6 +73,16 @@ class Run(QObject):
             return table, Output(run(job, table, progress.part(0.5, 1)))
 
         self._in_background(fit, lambda fitted: self._deliver(*fitted))
+
+    def suggest(self) -> None:
+        """In place of `start`: sweep the number of clusters."""
+        job, source = self._request.job, self._source
+
+        def work(progress: Progress) -> Sweep:
+            table = source.table_for(job, progress.part(0, 0.3))
+            return sweep(job, DEFAULT_KS, table, progress.part(0.3, 1))
+
+        self._in_background(work, self.suggested.emit)
 
     def cancel(self, reason: Exception | None = None) -> None:
         self._stopped = self._stopped or reason or Cancelled()
@@ -140,7 +151,7 @@ class Run(QObject):
         finally:
             waiting.reset()
             waiting.deleteLater()
-        self.succeeded.emit(Outcome(edit.output.result, layer, True, [], was_editing))
+        self.succeeded.emit(Outcome(edit.output, layer, True, [], was_editing))
 
     def _copy(self, output: Output, notes: list[str]) -> None:
         source, name = self._source, self._name
@@ -158,6 +169,6 @@ class Run(QObject):
             layer.updateExtents()
             decorate(layer, output)
             QgsProject.instance().addMapLayer(layer)
-            self.succeeded.emit(Outcome(output.result, layer, False, [*notes, *copy.notes]))
+            self.succeeded.emit(Outcome(output, layer, False, [*notes, *copy.notes]))
 
         self._in_background(build, add)

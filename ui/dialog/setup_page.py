@@ -7,7 +7,7 @@ from itertools import groupby
 from qgis.core import Qgis, QgsSettings, QgsVectorLayer
 from qgis.gui import QgsCollapsibleGroupBox, QgsMapLayerComboBox, QgsScrollArea
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -40,6 +40,8 @@ class Request:
 
 
 class SetupPage(QgsScrollArea):
+    suggestion_wanted = pyqtSignal()
+
     def __init__(self) -> None:
         super().__init__()
         self._layer: QgsVectorLayer | None = None
@@ -127,7 +129,12 @@ class SetupPage(QgsScrollArea):
         with_its_use.addWidget(self.methods)
         with_its_use.addWidget(self._when_to_use)
         form.addRow("&Method", method_box)
-        self.basic = OptionsForm(form)
+        self.suggest_button = button(
+            "Suggest",
+            "Tries 2 to 10 clusters and recommends a number, with the reason.",
+            self.suggestion_wanted.emit,
+        )
+        self.basic = OptionsForm(form, beside={"k": self.suggest_button})
         form.addRow("&Write results to", self.destination)
 
         self.advanced_box = with_help(

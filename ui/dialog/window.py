@@ -1,21 +1,23 @@
 """The dialog's window: two pages, a message, and the buttons that start and stop a run."""
 
+from collections.abc import Callable
 from html import escape
 
-from qgis.core import QgsVectorLayer
+from qgis.core import Qgis, QgsVectorLayer
 from qgis.gui import QgisInterface, QgsGui, QgsMessageBarItem
-from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QDialog, QFileDialog, QProgressBar, QTabWidget, QVBoxLayout
+from qgis.PyQt.QtWidgets import QDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
 
+from ...core.choosing import Sweep
 from ...core.errors import Cancelled, SpatialClustError
-from ...core.results.report import write_report
 from .. import ICON_PATH
 from .announcement import announce, withdraw
-from .background import Background, explain
+from .background import explain
+from .next_steps import NextSteps, open_tool
 from .results_page import ResultsPage
 from .run import Outcome, Run
 from .setup_page import SetupPage
+from .sweep_page import SweepPage
 from .widgets import button, paragraph, side_by_side
 
 # Translucent, so that the theme's own text colour reads on it, light or dark.
@@ -34,33 +36,49 @@ class ClusterDialog(QDialog):
         self.setWindowTitle("SpatialClust")
         self.setWindowIcon(QIcon(ICON_PATH))
 
-        self.setup, self.results = SetupPage(), ResultsPage()
-        self.results.report_wanted.connect(self._choose_report_file)
+        self.setup, self.sweep = SetupPage(), SweepPage()
+        self.setup.suggestion_wanted.connect(lambda: self._start(Run.suggest))
+        self.next_steps = NextSteps(lambda: (self.results.result, self.results.layer()))
+        self.next_steps.saved.connect(lambda path: self._tell(f"Saved as {path}"))
+        self.next_steps.failed.connect(lambda error: self._tell(explain(error), error))
+        self.results: ResultsPage = ResultsPage(self.next_steps)
         self.setup.fields.changed.connect(lambda: self._tell(""))
         self.pages = QTabWidget()
         self.pages.addTab(self.setup, "Set up")
-        self.pages.addTab(self.results, "Results")
-        self.pages.setTabEnabled(1, False)
+        for page, title in ((self.sweep, "Number of clusters"), (self.results, "Results")):
+            self.pages.setTabEnabled(self.pages.addTab(page, title), False)
         self.message = paragraph()
         self.progress = QProgressBar()
         self.run_button = button(
-            "&Run", "Clusters the layer. QGIS stays usable meanwhile.", self._start
+            "&Run",
+            "Clusters the layer. QGIS stays usable meanwhile.",
+            lambda: self._start(Run.start),
         )
         self.run_button.setDefault(True)
         self.cancel_button = button("Cancel", "Stops the run and changes nothing.", self._cancel)
+        self.apply_button = button(
+            "Apply a model…",
+            "Puts a layer's features into the clusters of a model that you saved.",
+            lambda: open_tool("applymodel", {"INPUT": self.setup.layers.currentLayer()}),
+        )
         close_button = button("Close", "Closes this window. A run goes on.", self.close)
 
         layout = QVBoxLayout(self)
         layout.addWidget(self.pages)
         layout.addWidget(self.message)
         buttons = side_by_side(
-            self.progress, None, self.cancel_button, self.run_button, close_button
+            self.apply_button,
+            self.progress,
+            None,
+            self.cancel_button,
+            self.run_button,
+            close_button,
         )
         buttons.setStretchFactor(self.progress, 1)
         layout.addLayout(buttons)
         self._tell("")
         self._set_running(None)
-        self.resize(560, 560)
+        self.resize(580, 640)
         QgsGui.enableAutoGeometryRestore(self)
 
     @property
@@ -90,26 +108,7 @@ class ClusterDialog(QDialog):
         self.setup.remember()
         super().done(result)
 
-    def save_report(self, path: str) -> None:
-        result = self.results.result
-        if result is None:
-            return
-
-        def on_end(_: None, error: Exception | None) -> None:
-            if not sip.isdeleted(self):
-                self._tell(explain(error) if error else f"The report is saved as {path}.", error)
-
-        Background(lambda progress: write_report(result, path, progress), on_end).start()
-
-    def _choose_report_file(self) -> None:
-        chooser = QFileDialog(self, "Save Report", "report.txt", "Text files (*.txt)")
-        chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        chooser.setDefaultSuffix("txt")
-        chooser.fileSelected.connect(self.save_report)
-        chooser.finished.connect(chooser.deleteLater)
-        chooser.open()
-
-    def _start(self) -> None:
+    def _start(self, action: Callable[[Run], None]) -> None:
         # Takes the focus from a spin box, which then reads what was typed in it.
         self.run_button.setFocus()
         self._tell("")
@@ -122,9 +121,10 @@ class ClusterDialog(QDialog):
         self.setup.remember()
         run.progressed.connect(lambda percent: self.progress.setValue(int(percent)))
         run.succeeded.connect(self._succeeded)
+        run.suggested.connect(self._suggested)
         run.failed.connect(self._failed)
         self._set_running(run)
-        run.start()
+        action(run)
 
     def _cancel(self) -> None:
         if self._run is not None:
@@ -132,11 +132,22 @@ class ClusterDialog(QDialog):
 
     def _succeeded(self, outcome: Outcome) -> None:
         self._set_running(None)
-        self.results.show_result(outcome.result, outcome.layer, outcome.notes)
-        self.pages.setTabEnabled(1, True)
-        self.pages.setCurrentWidget(self.results)
+        self.results.show_outcome(outcome)
+        zonable = (Qgis.GeometryType.Point, Qgis.GeometryType.Polygon)
+        self.next_steps.zones_button.setVisible(outcome.layer.geometryType() in zonable)
+        self._turn_to(self.results)
         withdraw(self._announcement)
         self._announcement = announce(self._iface.messageBar(), outcome)
+
+    def _suggested(self, sweep: Sweep) -> None:
+        self._set_running(None)
+        self.setup.basic.editor("k").enter(sweep.best)
+        self.sweep.show_sweep(sweep)
+        self._turn_to(self.sweep)
+
+    def _turn_to(self, page: QWidget) -> None:
+        self.pages.setTabEnabled(self.pages.indexOf(page), True)
+        self.pages.setCurrentWidget(page)
 
     def _failed(self, error: Exception) -> None:
         self._set_running(None)

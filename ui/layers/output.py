@@ -9,17 +9,19 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...core.errors import DataError
 from ...core.progress import Progress
+from ...core.results.clustering import Clustering
 from ...core.results.columns import CLUSTER, WHOLE_FIELDS, carried_names
-from ...core.results.result import Result
 from .source import Source
 
 
 class Output:
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Clustering) -> None:
         self.result = result
         self.ids = np.asarray(result.rows.ids)
         self._columns = result.columns()
         self.names = list(self._columns)
+        # Drafted now, as the legend will want them on the main thread.
+        _ = [each.names for each in result.groups.values()]
 
     def fields(self) -> list[QgsField]:
         return [

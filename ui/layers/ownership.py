@@ -22,10 +22,19 @@ class Record:
     fields: tuple[str, ...] = ()
     # How many features were given a cluster.
     clustered: int = 0
+    # For zones made from the layer later: the clusters' names, and the field of a run in groups.
+    names: tuple[str, ...] = ()
+    by: str | None = None
 
     @classmethod
     def of_output(cls, output: Output) -> Record:
-        return cls(tuple(output.names), int(output.result.sizes.sum()))
+        result = output.result
+        return cls(
+            tuple(output.names),
+            int(result.sizes.sum()),
+            tuple(result.names),
+            result.job.settings["by"],
+        )
 
     @classmethod
     def of_layer(cls, layer: QgsVectorLayer, source: Source) -> Record:
@@ -38,7 +47,11 @@ class Record:
             if field.name() in stored.get("fields", ())
             and source.fields.fieldOrigin(index) in stored_here
         )
-        return cls(fields, stored["clustered"]) if _look_like_results(source, fields) else cls()
+        return (
+            cls(fields, stored["clustered"], tuple(stored["names"]), stored["by"])
+            if _look_like_results(source, fields)
+            else cls()
+        )
 
     def __str__(self) -> str:
         return json.dumps(asdict(self))

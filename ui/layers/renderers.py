@@ -18,9 +18,9 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...core.results.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
+from ...core.reports.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
 from ...core.results.columns import CLUSTER, CONFUSION, MEMBERSHIP, MOVED, STABILITY, TYPICALITY
-from ...core.results.result import Result
+from .legend import Legend
 
 _OUTLINE = QColor(50, 50, 50, 110)
 # With more features than this, outlines would hide the colours.
@@ -28,7 +28,7 @@ _MOST_OUTLINED = 3_000
 _NOT_CLUSTERED_LABEL = "Not clustered"
 
 Symbols = Callable[[str], QgsSymbol]
-Builder = Callable[[Result, Symbols], QgsFeatureRenderer]
+Builder = Callable[[Legend, Symbols], QgsFeatureRenderer]
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,8 @@ class Look:
     def style_name(self) -> str:
         return f"SpatialClust: {self.title.lower()}"
 
-    def renderer(self, result: Result, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
-        return self.build(
-            result, partial(_symbol, geometry, crowded=len(result.rows) > _MOST_OUTLINED)
-        )
+    def renderer(self, legend: Legend, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
+        return self.build(legend, partial(_symbol, geometry, crowded=legend.count > _MOST_OUTLINED))
 
 
 def _symbol(geometry: Qgis.GeometryType, colour: str, *, crowded: bool) -> QgsSymbol:
@@ -63,12 +61,10 @@ def _symbol(geometry: Qgis.GeometryType, colour: str, *, crowded: bool) -> QgsSy
     return plain
 
 
-def _clusters(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+def _clusters(legend: Legend, symbols: Symbols) -> QgsFeatureRenderer:
     categories = [
-        QgsRendererCategory(number, symbols(colour), f"Cluster {number} ({size:,})")
-        for number, (colour, size) in enumerate(
-            zip(cluster_colours(result.k), result.sizes, strict=True), start=1
-        )
+        QgsRendererCategory(cluster + 1, symbols(colour), legend.labels[cluster])
+        for cluster, colour in enumerate(cluster_colours(legend.k))
     ]
     # The empty value stands for all others.
     categories.append(QgsRendererCategory("", symbols(NOT_CLUSTERED), _NOT_CLUSTERED_LABEL))
@@ -78,16 +74,16 @@ def _clusters(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
 def _fading(opacity: str) -> Builder:
     """The clusters' colours, at the percentage that an expression gives; {k} is their number."""
 
-    def build(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+    def build(legend: Legend, symbols: Symbols) -> QgsFeatureRenderer:
         def fading(colour: str) -> QgsSymbol:
             symbol, percent = (
                 symbols(colour),
-                QgsProperty.fromExpression(opacity.format(k=result.k)),
+                QgsProperty.fromExpression(opacity.format(k=legend.k)),
             )
             symbol.setDataDefinedProperty(QgsSymbol.Property.Opacity, percent)
             return symbol
 
-        return _clusters(result, fading)
+        return _clusters(legend, fading)
 
     return build
 
@@ -95,7 +91,7 @@ def _fading(opacity: str) -> Builder:
 def _graded(field: str, colours: Sequence[str], words: tuple[str, str]) -> Builder:
     """Equal classes from 0 to 1, with a word for each end."""
 
-    def build(result: Result, symbols: Symbols) -> QgsFeatureRenderer:
+    def build(legend: Legend, symbols: Symbols) -> QgsFeatureRenderer:
         edges = pairwise(np.linspace(0, 1, len(colours) + 1).tolist())
         captions = [f" {words[0]}", *[""] * (len(colours) - 2), f" {words[1]}"]
         ranges = [
@@ -108,8 +104,9 @@ def _graded(field: str, colours: Sequence[str], words: tuple[str, str]) -> Build
     return build
 
 
+CLUSTERS_LOOK = Look("Clusters", "One colour for each cluster.", CLUSTER, _clusters)
 LOOKS = (
-    Look("Clusters", "One colour for each cluster.", CLUSTER, _clusters),
+    CLUSTERS_LOOK,
     Look(
         "Membership",
         "The colour fades where membership is weak.",

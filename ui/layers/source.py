@@ -24,6 +24,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from ...core.arrays import Cells
+from ...core.data.suggestion import PREVIEW_ROWS, suggest_fields
 from ...core.data.table import RowNames, Table, TableSource
 from ...core.errors import DataError
 from ...core.job import Job
@@ -119,6 +120,11 @@ class Source:
     def table_for(self, job: Job, progress: Progress, also: Sequence[str] = ()) -> Table:
         names = list(dict.fromkeys([*job.columns, *also]))
         return self.table(names, progress, shapes=job.method.geographic)
+
+    def suggested_fields(self, among: Sequence[str] | None = None) -> list[str]:
+        """Those that hold measurements, to judge by the first features."""
+        names = self.fields.names() if among is None else among
+        return suggest_fields(self.table(names, SILENT, limit=PREVIEW_ROWS).columns)
 
     def attributes(self, feature: QgsFeature) -> list[Any]:
         """Without the placeholders, such as "Autogenerate", in an unsaved feature's numbers."""

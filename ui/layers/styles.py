@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import count
 
-from qgis.core import QgsMapLayerStyle, QgsVectorLayer
+from qgis.core import QgsCategorizedSymbolRenderer, QgsMapLayerStyle, QgsVectorLayer
 
+from .legend import Legend
 from .output import Output
 from .ownership import RECORD_KEY, Record
 from .renderers import LOOKS
@@ -38,11 +39,28 @@ def decorate(layer: QgsVectorLayer, output: Output) -> None:
         styles.addStyle(look.style_name, base)
         styles.setCurrentStyle(look.style_name)
         base.writeToLayer(layer)
-        layer.setRenderer(look.renderer(output.result, layer.geometryType()))
+        layer.setRenderer(look.renderer(Legend.of(output.result), layer.geometryType()))
         layer.setCustomProperty(_AS_MADE_KEY, layer.renderer().dump())
     for name in set(stale) - {look.style_name for look in looks}:
         styles.removeStyle(name)
     layer.triggerRepaint()
+
+
+def rename_clusters(layer: QgsVectorLayer, output: Output) -> None:
+    """Show the result's names in our legends, keeping whatever else the user has changed."""
+    styles, labels = layer.styleManager(), Legend.of(output.result).labels
+    current = styles.currentStyle()
+    for name in _our_styles(layer):
+        styles.setCurrentStyle(name)
+        if isinstance(layer.renderer(), QgsCategorizedSymbolRenderer):
+            renderer, as_made = layer.renderer().clone(), _is_as_made(layer)
+            for number, label in enumerate(labels, start=1):
+                renderer.updateCategoryLabel(renderer.categoryIndexForValue(number), label)
+            layer.setRenderer(renderer)
+            if as_made:
+                layer.setCustomProperty(_AS_MADE_KEY, renderer.dump())
+    styles.setCurrentStyle(current)
+    _set_record(layer, str(Record.of_output(output)))
 
 
 def earlier_style(layer: QgsVectorLayer) -> str:

@@ -1,51 +1,109 @@
-"""What all our algorithms share: errors, progress, and reading and writing layers."""
+"""What all our algorithms share: their description, their inputs, and their errors."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from html import escape
 from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsCoordinateReferenceSystem,
-    QgsFeatureSink,
-    QgsFields,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
-    QgsProcessingParameters,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
     QgsProcessingParameterVectorLayer,
-    QgsProcessingUtils,
-    QgsVectorLayer,
 )
-from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
 
 from ...core.data.table import TableSource
 from ...core.errors import OUT_OF_MEMORY, Cancelled, SpatialClustError
 from ...core.options import Option
-from ...core.progress import Progress
 from .. import ICON_PATH
 from ..layers.ownership import Record
 from ..layers.source import Source, second_table
-from .destinations import location_of, refuse_collisions, restored_on_failure, save_style
-from .parameters import INPUT, given_value, parameter_name
+from .call import Call
+from .destinations import location_of, refuse_collisions
+from .parameters import FIELDS, INPUT, parameter_for, parameter_name
 
 
 class Algorithm(QgsProcessingAlgorithm):
     """Subclasses declare their parameters and write `execute`."""
 
+    key: str
+    title: str
+    heading = "Before and after clustering"
+    # Paragraphs, of which the first can stand alone.
+    manual: Sequence[str]
+
     source: Source
     record: Record
-    # By option name.
-    second_tables: dict[str, TableSource]
 
-    def execute(self, call: "Call") -> dict[str, Any]:
+    def execute(self, call: Call) -> dict[str, Any]:
         raise NotImplementedError
+
+    def createInstance(self) -> "Algorithm":
+        return type(self)()
+
+    def name(self) -> str:
+        return self.key
+
+    def displayName(self) -> str:
+        return self.title
+
+    def group(self) -> str:
+        return self.heading
+
+    def groupId(self) -> str:
+        return self.heading.split()[0].lower()
+
+    def tags(self) -> list[str]:
+        return ["cluster", "fuzzy", "c-means", "k-means", "classify", "zones", self.key]
+
+    def shortDescription(self) -> str:
+        return self.manual[0]
+
+    def shortHelpString(self) -> str:
+        return "\n".join(map(escape, self.manual))
 
     def icon(self) -> QIcon:
         return QIcon(ICON_PATH)
+
+    def add_input(
+        self, label: str = "Input layer", kinds: Sequence[Any] = (Qgis.ProcessingSourceType.Vector,)
+    ) -> None:
+        self.addParameter(QgsProcessingParameterFeatureSource(INPUT, label, kinds))
+
+    def add_fields(self, label: str = "Fields", *, optional: bool = False) -> None:
+        fields = QgsProcessingParameterField(
+            FIELDS, label, None, INPUT, allowMultiple=True, optional=optional
+        )
+        fields.setHelp("Fields of numbers. Numbers stored as text are read too.")
+        self.addParameter(fields)
+
+    def add_options(self, options: Iterable[Option]) -> None:
+        for option in options:
+            if not option.is_fixed:
+                self.addParameter(parameter_for(option))
+
+    def given(self, call: Call, options: Iterable[Option]) -> dict[str, Any]:
+        """What the user gave for those of `options` that are parameters here."""
+        definitions = {o.name: self.parameterDefinition(parameter_name(o)) for o in options}
+        return {
+            name: self._second_tables.get(definition.name()) or call.value(definition)
+            for name, definition in definitions.items()
+            if definition is not None
+        }
+
+    def source_for(
+        self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> Source:
+        features = self.parameterAsSource(parameters, name, context)
+        if features is None:
+            raise QgsProcessingException(self.invalidSourceError(parameters, name))
+        return Source.of_processing(features)
 
     def prepareAlgorithm(
         self,
@@ -54,29 +112,39 @@ class Algorithm(QgsProcessingAlgorithm):
         feedback: QgsProcessingFeedback,
     ) -> bool:
         """All that touches the input layer, as only this runs on its thread."""
-        features = self.parameterAsSource(parameters, INPUT, context)
-        if features is None:
-            raise QgsProcessingException(self.invalidSourceError(parameters, INPUT))
-        self.source, self.record = Source.of_processing(features), Record()
-        self.second_tables = {}
+        self.source, self.record = self.source_for(INPUT, parameters, context), Record()
+        self._second_tables: dict[str, TableSource] = {}
+        self._locations = []
         for definition in self.parameterDefinitions():
             if isinstance(definition, QgsProcessingParameterVectorLayer) and parameters.get(
                 name := definition.name()
             ):
                 if (table := self.parameterAsVectorLayer(parameters, name, context)) is None:
                     raise QgsProcessingException(self.invalidSourceError(parameters, name))
-                self.second_tables[name.lower()] = second_table(table)
-        given = parameters[INPUT]
+                self._second_tables[name] = second_table(table)
+                self._locations.append(location_of(table))
+            elif isinstance(definition, QgsProcessingParameterFile):
+                self._locations.append(
+                    {"path": self.parameterAsFile(parameters, definition.name(), context)}
+                )
+            elif isinstance(definition, QgsProcessingParameterFeatureSource):
+                self._note_source(definition.name(), parameters, context)
+        return True
+
+    def _note_source(
+        self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> None:
+        given = parameters.get(name)
         if isinstance(given, QgsProcessingFeatureSourceDefinition):
             given = given.source
-        layer = self.parameterAsVectorLayer({INPUT: given}, INPUT, context)
-        self._location = {} if layer is None else location_of(layer)
-        if layer is not None:
-            if context.temporaryLayerStore().mapLayer(layer.id()) and "path" in self._location:
+        if (layer := self.parameterAsVectorLayer({name: given}, name, context)) is None:
+            return
+        self._locations.append(location := location_of(layer))
+        if name == INPUT:
+            if context.temporaryLayerStore().mapLayer(layer.id()) and "path" in location:
                 # The record is kept in the style, which Processing does not load with a file.
                 layer.loadDefaultStyle()
             self.record = Record.of_layer(layer, self.source)
-        return True
 
     def processAlgorithm(
         self,
@@ -87,7 +155,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             with Call(self, parameters, context, feedback) as call:
                 outputs = self.destinationParameterDefinitions()
-                refuse_collisions(self._location, [call.destination(o.name()) for o in outputs])
+                refuse_collisions(self._locations, [call.destination(o.name()) for o in outputs])
                 return self.execute(call)
         except Cancelled:
             return {}
@@ -95,87 +163,3 @@ class Algorithm(QgsProcessingAlgorithm):
             raise QgsProcessingException(OUT_OF_MEMORY) from None
         except SpatialClustError as error:
             raise QgsProcessingException(str(error)) from None
-
-
-class Call(ExitStack):
-    """One run of an algorithm. If it fails or is cancelled, every output file is as it was."""
-
-    def __init__(
-        self,
-        algorithm: QgsProcessingAlgorithm,
-        parameters: dict[str, Any],
-        context: QgsProcessingContext,
-        feedback: QgsProcessingFeedback,
-    ) -> None:
-        super().__init__()
-        self._algorithm, self._parameters, self._context = algorithm, parameters, context
-        self.feedback = feedback
-        self.progress = Progress(feedback.setProgress, feedback.isCanceled)
-
-    def options(self, declared: Sequence[Option]) -> dict[str, Any]:
-        definitions = {
-            o.name: self._algorithm.parameterDefinition(parameter_name(o)) for o in declared
-        }
-        return {
-            name: given_value(definition, self._parameters, self._context)
-            for name, definition in definitions.items()
-            if definition is not None
-        }
-
-    def strings(self, name: str) -> list[str]:
-        return list(
-            filter(None, self._algorithm.parameterAsStrings(self._parameters, name, self._context))
-        )
-
-    def destination(self, name: str) -> str:
-        """Where an output goes, or "" if it is not wanted."""
-        definition, value = self._algorithm.parameterDefinition(name), self._parameters.get(name)
-        if not value:
-            return ""
-        return str(
-            QgsProcessingParameters.parameterAsOutputLayer(definition, value, self._context, True)
-        )
-
-    def file(self, name: str) -> str:
-        """The path for a file output, or "" if it is not wanted."""
-        if not self._parameters.get(name):
-            return ""
-        path = str(self._algorithm.parameterAsFileOutput(self._parameters, name, self._context))
-        self.enter_context(restored_on_failure(path))
-        return path
-
-    def write_layer(
-        self,
-        name: str,
-        fields: QgsFields,
-        write: Callable[[QgsFeatureSink], None],
-        wkb_type: Qgis.WkbType = Qgis.WkbType.NoGeometry,
-        crs: QgsCoordinateReferenceSystem | None = None,
-    ) -> str:
-        self.enter_context(restored_on_failure(self.destination(name)))
-        sink, layer_id = self._algorithm.parameterAsSink(
-            self._parameters,
-            name,
-            self._context,
-            fields,
-            wkb_type,
-            crs or QgsCoordinateReferenceSystem(),
-        )
-        if sink is None:
-            raise QgsProcessingException(self._algorithm.invalidSinkError(self._parameters, name))
-        try:
-            write(sink)
-            if hasattr(sink, "finalize"):  # QGIS 3.42
-                sink.finalize()
-        finally:
-            # Only this closes the file, and a traceback would keep the sink alive.
-            sip.delete(sink)
-        return str(layer_id)
-
-    def style(self, layer_id: str, apply: Callable[[QgsVectorLayer], None]) -> None:
-        """Style an output, both the layer that QGIS will load and the file for later."""
-        layer = QgsProcessingUtils.mapLayerFromString(layer_id, self._context)
-        if layer is not None:
-            apply(layer)
-            if problem := save_style(layer):
-                self.feedback.pushWarning(f"The style could not be saved with the layer: {problem}")

@@ -30,12 +30,16 @@ def location_of(layer: QgsVectorLayer) -> dict[str, Any]:
     return dict(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()))
 
 
-def refuse_collisions(source: dict[str, Any], destinations: Sequence[str]) -> None:
+def refuse_collisions(sources: Sequence[dict[str, Any]], destinations: Sequence[str]) -> None:
     files = [path.resolve() for path in map(file_of, destinations) if path]
     if len(set(files)) < len(files):
         raise DataError("Two outputs have the same file. Give each its own.")
     # The input is still being read while the output is written.
-    if any(_replaces(destination, source) for destination in filter(None, destinations)):
+    if any(
+        _replaces(destination, source)
+        for destination in filter(None, destinations)
+        for source in sources
+    ):
         raise DataError("The output would overwrite the input. Choose another name.")
 
 

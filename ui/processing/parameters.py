@@ -20,7 +20,10 @@ from qgis.core import (
 
 from ...core.options import Choice, Count, Field, Flag, Number, Option, Pairs
 
-INPUT = "INPUT"
+INPUT, FIELDS, OUTPUT, REPORT, MODEL = "INPUT", "FIELDS", "OUTPUT", "REPORT", "MODEL"
+MODEL_FILES = "SpatialClust models (*.json)"
+REPORT_FILES = "Web pages (*.html);;Text files (*.txt)"
+ON_REQUEST = {"optional": True, "createByDefault": False}
 _NAMES = {"k": "CLUSTERS", "m": "FUZZINESS"}
 _DECIMALS = 12
 
@@ -43,7 +46,12 @@ def parameter_for(option: Option) -> QgsProcessingParameterDefinition:
                 parameter.setMetadata({"widget_wrapper": {"decimals": _DECIMALS}})
         case Choice():
             parameter = QgsProcessingParameterEnum(
-                name, label, list(option.choices), defaultValue=default, usesStaticStrings=True
+                name,
+                label,
+                list(option.choices),
+                defaultValue=default,
+                optional=optional,
+                usesStaticStrings=True,
             )
         case Flag():
             parameter = QgsProcessingParameterBoolean(name, label, default)

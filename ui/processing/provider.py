@@ -3,7 +3,10 @@ from qgis.PyQt.QtGui import QIcon
 
 from ...core.methods import METHODS
 from .. import ICON_PATH
+from .applying import ApplyModel
+from .choosing import ChooseK
 from .clustering import ClusterAlgorithm
+from .zoning import MakeZones
 
 
 class Provider(QgsProcessingProvider):
@@ -22,3 +25,5 @@ class Provider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for method in METHODS.values():
             self.addAlgorithm(ClusterAlgorithm(method))
+        for tool in (ChooseK, ApplyModel, MakeZones):
+            self.addAlgorithm(tool())

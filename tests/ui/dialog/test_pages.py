@@ -21,7 +21,7 @@ def test_a_first_run_needs_only_fields_and_the_run_button(user):
     assert user.press_run() == ""
     expected = sc.cluster(VALUES)
     assert column(layer, "CLUSTER") == expected.labels.tolist()
-    assert user.table()["Features"] == list(map(str, expected.sizes))
+    assert user.sizes() == expected.sizes.tolist()
     assert list(map(float, user.table()["b"])) == pytest.approx(expected.centres[:, 1], abs=0.01)
     assert f"m = {expected.m:.4g} (automatic), 0 left out" in user.dialog.results.summary.text()
 
@@ -96,8 +96,7 @@ def test_advanced_options_reach_the_fit(user):
     assert user.run(method="dpfcm", field_weights={"b": 3}, sites="site", **options) == ""
     expected = sc.cluster(VALUES, method="dpfcm", k=3, field_weights={1: 3}, **options)
     assert column(layer, "MEMBER_1") == pytest.approx(expected.memberships[:, 0])
-    user.dialog.results.table_choice.setCurrentText("Sizes by site")
-    assert user.table()["north"] == ["5", "5", "5"]
+    assert user.table("Sizes by site")["north"] == ["5", "5", "5"]
 
 
 def test_a_typed_number_counts_without_pressing_enter(user):
@@ -140,7 +139,7 @@ def test_an_empty_project_is_explained(user):
 def test_the_report_is_saved(user, tmp_path):
     user.open(memory_layer())
     user.run()
-    user.dialog.save_report(str(tmp_path / "report.txt"))
+    user.dialog.next_steps.save_report(str(tmp_path / "report.txt"))
     wait_until(user.dialog.message.text)
     assert (tmp_path / "report.txt").read_text().splitlines()[-1].split()[:2] == ["30", "3"]
 
@@ -152,7 +151,7 @@ def test_the_soil_table_through_the_dialog(user):
     click(user.dialog.setup.fields.all_button)
     assert user.dialog.setup.groups.tree.topLevelItemCount() == 6
     assert user.press_run() == ""
-    assert user.table()["Features"] == ["4", "3", "3", "5"]
+    assert user.sizes() == [4, 3, 3, 5]
     assert user.table()["TN"][3] == "u 0.5410, v 0.1610"
 
 

@@ -4,7 +4,7 @@ from qgis.core import QgsFillSymbol, QgsMapRendererSequentialJob, QgsMapSettings
 from qgis.PyQt.QtCore import QSize
 
 from qgis_support import GROUPS, VALUES, click, drawn, memory_layer
-from spatialclust.core.results.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
+from spatialclust.core.reports.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
 
 
 def with_a_gap_and_a_doubter(shape="Polygon"):
@@ -35,7 +35,12 @@ def test_clusters_have_their_colours_and_sizes(user, shape):
     expected = [cluster_colours(3)[group - 1] for group in GROUPS[:-1]]
     assert_array_equal(drawn(layer), [*expected, NOT_CLUSTERED])
     labels = [category.label() for category in layer.renderer().categories()]
-    assert labels == ["Cluster 1 (10)", "Cluster 2 (10)", "Cluster 3 (9)", "Not clustered"]
+    assert labels == [
+        "1: low a, low b (10)",
+        "2: near average (10)",
+        "3: high a, high b (9)",
+        "Not clustered",
+    ]
 
 
 def test_the_other_looks_are_one_click_away(user):

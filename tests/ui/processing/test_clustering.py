@@ -30,22 +30,20 @@ from qgis_support import (
     large_layer,
     memory_layer,
     outputs,
+    process,
     saved,
     wait_until,
 )
 from spatialclust.core.methods import METHODS
-from spatialclust.core.results.colours import cluster_colours
+from spatialclust.core.reports.colours import cluster_colours
 from support import LYON_FIELDS, needs, real, real_path
 
 pytestmark = pytest.mark.usefixtures("plugin")
 COLOURS = [cluster_colours(3)[group - 1] for group in GROUPS]
 
 
-def run(layer, method="fcm", feedback=None, **parameters):
-    import processing
-
-    defaults = {"INPUT": layer, "FIELDS": ["a", "b"], "CLUSTERS": 3, "OUTPUT": "TEMPORARY_OUTPUT"}
-    return processing.run(f"spatialclust:{method}", defaults | parameters, feedback=feedback)
+def run(layer, method="fcm", **parameters):
+    return process(method, layer, **({"FIELDS": ["a", "b"], "CLUSTERS": 3} | parameters))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from spatialclust.core.results.colours import NOT_CLUSTERED, cluster_colours
+from spatialclust.core.reports.colours import NOT_CLUSTERED, cluster_colours
 
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
 VISION = {

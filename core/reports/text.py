@@ -2,49 +2,43 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..engine.rows import even_slices
-from ..files import written_whole
 from ..progress import Progress
-from .columns import CLUSTER, member_field
-from .indices import INDICES
-from .wording import TABLE_TITLES, described
+from ..results.columns import CLUSTER, member_field
+from ..results.indices import INDICES
+from .wording import TABLE_TITLES, described, fit_of, settings_of
 
 if TYPE_CHECKING:
-    from .result import Result
+    from ..results.clustering import Clustering
+    from ..results.result import Result
 
 _ROWS_AT_ONCE = 20_000
 
 
-def write_report(result: Result, path: str | os.PathLike[str], progress: Progress) -> None:
-    with written_whole(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in _overview(result))
-        file.writelines(_memberships(result, progress))
+def text_lines(clustering: Clustering, progress: Progress) -> Iterator[str]:
+    yield from (f"{_one_line(line)}\n" for line in _overview(clustering))
+    yield from _memberships(clustering, progress)
 
 
-def _overview(result: Result) -> Iterator[str]:
-    job = result.job
-    yield from ("SpatialClust report", "", result.summary, *result.notes)
-    settings = [
-        (f"{option.label} ({option.name})", option.write(job.settings[option.name]) or "-")
-        for option in job.method.options()
-    ]
-    yield from _section(
-        "Settings", [("Method", job.method.title), ("Fields", ", ".join(result.fields)), *settings]
-    )
-    yield from _section(
-        "Fit",
-        [
-            ("Fuzziness used", f"{result.m:.12g}"),
-            ("Objective", f"{result.objective:.10g}"),
-            ("Iterations", str(result.iterations)),
-            ("Converged", "yes" if result.converged else "no"),
-        ],
-    )
+def _overview(clustering: Clustering) -> Iterator[str]:
+    yield from ("SpatialClust report", "", clustering.summary, *clustering.notes)
+    yield from _section("Settings", settings_of(clustering.job))
+    if clustering.skipped:
+        yield from _section("Groups skipped", list(clustering.skipped.items()))
+    for group, result in clustering.groups.items():
+        if group:
+            yield from ("", f"=== Group {group} ===", result.summary, *result.notes)
+        yield from _findings(result)
+    yield from _section("Memberships", [])
+
+
+def _findings(result: Result) -> Iterator[str]:
+    yield from _section("Fit", fit_of(result))
     header = ("", *(f"Cluster {cluster + 1}" for cluster in range(result.k)))
+    yield from _section("Names", list(zip(header[1:], result.names, strict=True)))
     yield from _section("Sizes", [header, ("Size", *map(str, result.sizes))], numbers=True)
     for name in result.tables:
         lines = [(key, *line) for key, line in described(result, name).items()]
@@ -54,7 +48,6 @@ def _overview(result: Result) -> Iterator[str]:
         for key, value in result.indices.items()
     ]
     yield from _section("Indices", indices)
-    yield from _section("Memberships", [])
 
 
 def _section(title: str, lines: Sequence[Sequence[str]], *, numbers: bool = False) -> Iterator[str]:
@@ -63,10 +56,10 @@ def _section(title: str, lines: Sequence[Sequence[str]], *, numbers: bool = Fals
     justify = str.rjust if numbers else str.ljust
     for name, *cells in lines:
         padded = (justify(cell, width) for cell, width in zip(cells, widths[1:], strict=True))
-        yield _one_line("  ".join([name.ljust(widths[0]), *padded]).rstrip())
+        yield "  ".join([name.ljust(widths[0]), *padded]).rstrip()
 
 
-def _memberships(result: Result, progress: Progress) -> Iterator[str]:
+def _memberships(result: Clustering, progress: Progress) -> Iterator[str]:
     ids = [_one_line(str(each)) for each in result.rows.ids]
     width = max(len(result.rows.noun), *map(len, ids))
     members = "".join(f"{member_field(cluster + 1):>11}" for cluster in range(result.k))

@@ -9,16 +9,37 @@ import numpy as np
 from ..arrays import Floats
 
 if TYPE_CHECKING:
-    from .result import Result
+    from ..job import Job
+    from ..results.result import Result
 
 TABLE_TITLES = {
     "centres": "Centres",
     "weights": "Learned field weights",
     "sites": "Sizes by site",
     "geography": "Geography",
+    "stability": "Bootstrap stability",
 }
 _DIGITS = 4
 _MOST_DECIMALS = 12
+
+
+def settings_of(job: Job) -> list[tuple[str, str]]:
+    """Every setting that is not blank."""
+    texts = ((option, option.write(job.settings[option.name])) for option in job.method.options())
+    return [
+        ("Method", job.method.title),
+        ("Fields", ", ".join(variable.name for variable in job.variables)),
+        *((f"{option.label} ({option.name})", text) for option, text in texts if text),
+    ]
+
+
+def fit_of(result: Result) -> list[tuple[str, str]]:
+    return [
+        ("Fuzziness used", f"{result.m:.12g}"),
+        ("Objective", f"{result.objective:.10g}"),
+        ("Iterations", str(result.iterations)),
+        ("Converged", "yes" if result.converged else "no"),
+    ]
 
 
 def described(result: Result, table: str) -> dict[str, list[str]]:

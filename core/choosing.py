@@ -1,0 +1,159 @@
+"""Choosing the number of clusters."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import Cells, Integers
+from .data.table import Table
+from .engine.fuzziness import LADDER, promising_tuning
+from .engine.fuzzy import first_match
+from .engine.loop import Loop
+from .engine.rows import Block
+from .engine.search import Search, Tuning
+from .engine.starts import spread_centres, weighted_samples
+from .engine.steps import Fit
+from .errors import OptionError
+from .job import Job
+from .learned import Learned
+from .methods.fcm import FuzzyMeans
+from .methods.shared_options import CLUSTERS
+from .optional import require
+from .progress import SILENT, Progress
+from .results.indices import Indices
+from .results.valleys import count_separate_groups
+from .study import Study, threads_for
+
+DEFAULT_KS = range(2, 11)
+# Options of a single run that mean nothing to a sweep.
+NOT_FOR_SWEEPS = ("k", "init_rows", "by", "bootstrap", "order_by", "member_fields", "overwrite")
+# The indices are then right to about three digits.
+_SWEEP_TOL = 1e-3
+_NEARLY_HARD = 1.1
+_FINE_ROWS = 4_000
+_FINE_ROUNDS = 10
+_ROWS_PER_PIECE = 8
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Fits at several k, and the one to use.
+
+    Attributes:
+        best: the recommended k.
+        clear: whether the data really falls into groups. If not, `best` is only the best cut.
+        columns: "k", each index, and "separate_groups": how many real gaps keep apart at that k.
+    """
+
+    best: int
+    clear: bool
+    reason: str
+    m: float
+    columns: Mapping[str, Cells]
+
+    def __repr__(self) -> str:
+        return self.reason
+
+    @property
+    def table(self) -> Any:
+        """The columns as a DataFrame, indexed by k as well."""
+        return require("pandas", "The table").DataFrame(self.columns, index=self.columns["k"])
+
+
+def sweep(job: Job, ks: Iterable[int], table: Table, progress: Progress) -> Sweep:
+    wanted = sorted({CLUSTERS.read(k) for k in ks})
+    if len(wanted) < 2:
+        raise OptionError("Give at least two numbers of clusters to compare.")
+    if job.settings["by"] is not None:
+        raise OptionError("The number of clusters is chosen for one group at a time. Select one.")
+    settings = {
+        **job.settings,
+        "k": wanted[0],
+        "init_rows": None,
+        "sites": None,
+        "tol": max(job.settings["tol"], _SWEEP_TOL),
+    }
+    with threads_for(job) as pool:
+        study = Study(replace(job, settings=settings), table, pool, Learned())
+        most = max(study.count_distinct_rows(wanted[-1]), wanted[0])
+        wanted = [k for k in wanted if k <= most]
+        lines, tuning = [], None
+        # Largest first: indices compare only at one m, and what suits the largest k suits all.
+        for done, k in enumerate(reversed(wanted)):
+            stretch = progress.part(done / len(wanted), (done + 1) / len(wanted))
+            search = Search(study.method, study.rows, replace(study.plan(k), run_off=False))
+            tuning = tuning or _tuning(search, settings, stretch.part(0, 0.5))
+            fit = search.finish(tuning, stretch.part(0.5, 0.9))
+            partition = study.method.partition(fit, study.loop(stretch.part(0.9, 1)))
+            indices = Indices(partition, study.method.indices(partition))
+            lines.append(
+                {
+                    "k": k,
+                    **indices,
+                    "separate_groups": count_separate_groups(study.rows, partition.labels),
+                }
+            )
+        fine = _count_among_fine_pieces(study, wanted[-1])
+    columns = {key: np.array([line[key] for line in reversed(lines)]) for key in lines[0]}
+    return Sweep(*_recommendation(columns, fine), m=fit.steps.m, columns=columns)
+
+
+def _tuning(search: Search, settings: Mapping[str, Any], progress: Progress) -> Tuning:
+    if "m" not in settings:
+        return Tuning(2.0)
+    return promising_tuning(search, LADDER if settings["m"] is None else [settings["m"]], progress)
+
+
+def _count_among_fine_pieces(study: Study, most: int) -> int:
+    """A fit may split a large group before it gives a small one a centre; many more centres do."""
+    pieces = study.count_distinct_rows(
+        min(3 * most, len(study.rows) // _ROWS_PER_PIECE, CLUSTERS.high)
+    )
+    if pieces <= most:
+        return 1
+    steps, rng = FuzzyMeans(_NEARLY_HARD), np.random.default_rng(study.job.settings["seed"])
+    sample = study.rows
+    if len(sample) > 2 * _FINE_ROWS:
+        (sample,) = weighted_samples(steps, sample, pieces, [_FINE_ROWS], rng)
+    (fit,) = Loop(sample, _SWEEP_TOL, _FINE_ROUNDS, SILENT).converge(
+        steps, spread_centres(steps, sample, pieces, 1, rng)
+    )
+    labels = np.concatenate(list(study.rows.map(lambda block: _nearest(fit, block), pieces)))
+    return count_separate_groups(study.rows, labels)
+
+
+def _nearest(fit: Fit, block: Block) -> Integers:
+    distances = fit.steps.distances(block, fit.parameters[None])[0]
+    return first_match(distances, distances.min(axis=0))
+
+
+def _recommendation(columns: Mapping[str, Cells], fine: int) -> tuple[int, bool, str]:
+    ks, groups = columns["k"], int(max(fine, *columns["separate_groups"]))
+    if groups > 1:
+        place = min(np.searchsorted(ks, groups), len(ks) - 1)
+        best, gaps = (
+            int(ks[place]),
+            f"the data falls into {groups} groups with real gaps between them",
+        )
+        if groups > best:
+            return best, True, f"Try more than {best} clusters: {gaps}."
+        advice = "More clusters only cut those groups up."
+        if columns["separate_groups"][place] < groups:
+            advice = (
+                "Some are so small that a fit may cut up a large one instead. "
+                "If so, lower the fuzziness or add a few clusters."
+            )
+        return best, True, f"Use {best} clusters: {gaps}. {advice}"
+    # PC and its relatives favour small k, so they have no vote.
+    explained = columns["explained"]
+    bend = explained - np.interp(ks, ks[[0, -1]], explained[[0, -1]])
+    ranks = np.argsort(np.argsort([-columns["silhouette"], columns["xie_beni"], -bend]))
+    best = int(ks[ranks.sum(axis=0).argmin()])
+    reason = (
+        "There is no clear grouping: the values shade into each other without gaps. If you need "
+        f"classes anyway, {best} clusters do best on silhouette, Xie-Beni and the bend in "
+        "explained variance taken together."
+    )
+    return best, False, reason

@@ -1,0 +1,136 @@
+"""Charts, drawn with Matplotlib but never through pyplot, so that any thread may draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from io import BytesIO
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..optional import require
+from ..results.indices import INDICES
+from ..results.profile import Profile, traits_of
+from .colours import cluster_colours
+
+if TYPE_CHECKING:
+    from ..choosing import Sweep
+    from ..results.result import Result
+
+MOST_TRAITS = 24
+_LONGEST_TITLE = 28
+_INK, _FAINT = "#333333", "#dddddd"
+_SWEEP_PANELS = ("separate_groups", "silhouette", "xie_beni", "explained", "fpi", "nce")
+# Matplotlib's settings are global.
+_SAVING = Lock()
+
+
+def new_figure(width: float, height: float) -> Any:
+    figure_class = require("matplotlib.figure", "A chart").Figure
+    return figure_class(figsize=(width, height), layout="constrained")
+
+
+def as_image(figure: Any, kind: str) -> bytes:
+    """In "svg", text stays text, for the viewer to draw in a font that has its script."""
+    image = BytesIO()
+    with _SAVING, require("matplotlib", "A chart").rc_context({"svg.fonttype": "none"}):
+        figure.savefig(image, format=kind, dpi=130, facecolor="white")
+    return image.getvalue()
+
+
+def profile_chart(result: Result, width: float = 8.0) -> Any:
+    """Each cluster's mean in each field, beside how much the field separates the clusters."""
+    profile = result.profile
+    shown = _most_separating(profile)
+    figure = new_figure(width, 0.9 + 0.3 * len(shown))
+    means, shares = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
+    places = np.arange(len(shown))
+    means.axvline(0, color=_INK, linewidth=0.6)
+    for cluster, colour in enumerate(cluster_colours(result.k)):
+        if result.sizes[cluster]:
+            means.plot(
+                profile.scores[shown, cluster],
+                places,
+                "o-",
+                color=colour,
+                linewidth=1,
+                markeredgecolor=_INK,
+                markeredgewidth=0.4,
+                label=literal(result.title_of(cluster)),
+            )
+    means.set_yticks(places, [literal(profile.titles[index]) for index in shown])
+    means.set(ylim=(len(shown) - 0.5, -0.5), xlabel="Standard deviations from the mean of all")
+    bars = shares.barh(places, profile.separation[shown], height=0.55, color="#9aa5b1")
+    shares.bar_label(
+        bars, [f"{share:.0%}" for share in profile.separation[shown]], padding=2, fontsize=8
+    )
+    shares.set(xlim=(0, 1.35), xticks=[], xlabel="Separation")
+    _tidy(means, shares)
+    shares.grid(visible=False)
+    return figure
+
+
+def distribution_chart(result: Result) -> Any:
+    """For each field and cluster: the median, the middle half, and the middle 90% of the rows."""
+    traits, labels = list(traits_of(result.observations())), result.labels[result.labels > 0] - 1
+    shown, clusters = _most_separating(result.profile), np.flatnonzero(result.sizes)
+    members = [np.flatnonzero(labels == cluster) for cluster in clusters]
+    colours = np.array(cluster_colours(result.k))[clusters]
+    across = min(len(shown), 3)
+    down = -(-len(shown) // across)
+    figure = new_figure(8, down * (0.75 + 0.17 * len(clusters)))
+    grid = figure.add_gridspec(down, across)
+    for place, index in enumerate(shown):
+        axes, values = figure.add_subplot(grid[place]), traits[index].values
+        lowest, low, median, high, highest = np.transpose(
+            [np.quantile(values[own], (0.05, 0.25, 0.5, 0.75, 0.95)) for own in members]
+        )
+        axes.hlines(clusters + 1, lowest, highest, colors=_INK, linewidth=0.7)
+        axes.hlines(clusters + 1, low, high, colors=colours, linewidth=8)
+        axes.plot(median, clusters + 1, "|", color="black", markersize=8)
+        axes.set(yticks=clusters + 1, ylim=(result.k + 0.6, 0.4))
+        axes.locator_params(axis="x", nbins=4)
+        axes.set_title(literal(traits[index].title), fontsize=9, loc="left")
+        _tidy(axes)
+    return figure
+
+
+def sweep_chart(sweep: Sweep, width: float = 8.0) -> Any:
+    """The indices against k, with the recommended k marked."""
+    figure = new_figure(width, 5)
+    for axes, key in zip(figure.subplots(3, 2, sharex=True).flat, _SWEEP_PANELS, strict=True):
+        axes.axvline(sweep.best, color="#e69f00", linewidth=6, alpha=0.4)
+        axes.plot(sweep.columns["k"], sweep.columns[key], "o-", color="#0072b2", markersize=4)
+        axes.locator_params(axis="x", integer=True)
+        if key in INDICES:
+            axes.set_title(
+                f"{INDICES[key].title}\n({INDICES[key].better} is better)", fontsize=9, loc="left"
+            )
+        else:
+            axes.set_title("Groups with real gaps between them", fontsize=9, loc="left")
+            axes.set_ylim(0, sweep.columns[key].max() + 1)
+            axes.locator_params(axis="y", integer=True)
+        _tidy(axes)
+    figure.supxlabel("Number of clusters", fontsize=9)
+    return figure
+
+
+def literal(text: str) -> str:
+    """Short, and not to be read as a formula."""
+    short = text if len(text) <= _LONGEST_TITLE else f"{text[: _LONGEST_TITLE - 1]}…"
+    return "".join(each if each.isprintable() else " " for each in short).replace("$", r"\$")
+
+
+def _most_separating(profile: Profile) -> Sequence[int]:
+    order: list[int] = np.argsort(-profile.separation, kind="stable")[:MOST_TRAITS].tolist()
+    return order
+
+
+def _tidy(*all_axes: Any) -> None:
+    for axes in all_axes:
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        axes.tick_params(labelsize=8, left=False, colors=_INK)
+        axes.xaxis.label.set_size(8)
+        axes.grid(color=_FAINT, linewidth=0.5)
+        axes.set_axisbelow(True)

@@ -1,0 +1,70 @@
+"""The report's map."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Cells
+from ..optional import require
+from .charts import new_figure
+from .colours import NOT_CLUSTERED, cluster_colours
+from .sketch import Sketch
+
+_WIDTH, _TALLEST = 8.0, 6.5
+_MOST_OUTLINED = 3_000
+
+
+def map_chart(sketch: Sketch, k: int) -> Any:
+    """None if there is nothing to draw. Where only some features are drawn, they are dots."""
+    shapely, drawing = require("shapely", "A map"), require("matplotlib.patches", "A map")
+    geometries, labels = sketch.shapes.geometries, sketch.labels
+    bounds = shapely.bounds(geometries)
+    there = np.isfinite(bounds).all(axis=1)
+    if not there.any():
+        return None
+    geometries, labels, bounds = geometries[there], labels[there], bounds[there]
+    (west, south), (east, north) = bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)
+    # Degrees of longitude shrink towards the poles.
+    stretch = (
+        1 / max(np.cos(np.radians((south + north) / 2)), 0.1) if sketch.shapes.in_degrees else 1
+    )
+    shape = stretch * (north - south) / (east - west) if east > west else 1
+    figure = new_figure(_WIDTH, float(np.clip(_WIDTH * shape, 1.5, _TALLEST)))
+    axes = figure.add_subplot(aspect=stretch)
+    axes.set_axis_off()
+
+    colours = np.array([NOT_CLUSTERED, *cluster_colours(k)])
+    dimensions = shapely.get_dimensions(geometries) * (sketch.step == 1)
+    for label in np.unique(labels):
+        colour, outline = (
+            colours[label],
+            "#00000070" if len(labels) <= _MOST_OUTLINED else colours[label],
+        )
+        if len(areas := geometries[(labels == label) & (dimensions == 2)]):
+            # Normalised, holes run against their shells and stay unfilled.
+            rings = shapely.get_rings(shapely.get_parts(shapely.normalize(areas)))
+            axes.add_artist(
+                drawing.PathPatch(_path(rings), facecolor=colour, edgecolor=outline, linewidth=0.25)
+            )
+        if len(lines := geometries[(labels == label) & (dimensions == 1)]):
+            axes.add_artist(
+                drawing.PathPatch(_path(shapely.get_parts(lines)), fill=False, edgecolor=colour)
+            )
+    if (dots := dimensions == 0).any():
+        x, y = (bounds[dots, :2] + bounds[dots, 2:]).T / 2
+        size = np.clip(1.3e5 / len(labels), 2, 40)
+        axes.scatter(x, y, size, _rgb(colours)[labels[dots]], linewidths=0)
+    axes.update_datalim([(west, south), (east, north)])
+    axes.margins(0.02)
+    axes.autoscale_view()
+    return figure
+
+
+def _path(lines: Cells) -> Any:
+    path = require("matplotlib.path", "A map").Path
+    points, owners = require("shapely", "A map").get_coordinates(lines, return_index=True)
+    return path(points, np.where(np.diff(owners, prepend=-1), path.MOVETO, path.LINETO))
+
+
+def _rgb(colours: Cells) -> Cells:
+    return np.asarray(require("matplotlib.colors", "A map").to_rgba_array(colours))

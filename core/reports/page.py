@@ -1,0 +1,275 @@
+"""The report as one self-contained web page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..data.cells import to_numbers
+from ..data.variables import Exact
+from ..job import Job
+from ..options import Pairs
+from ..progress import Progress
+from ..results.indices import INDICES
+from .charts import MOST_TRAITS, distribution_chart, profile_chart, sweep_chart
+from .colours import NOT_CLUSTERED, cluster_colours
+from .map import map_chart
+from .markup import Markup, picture, table, tag
+from .sketch import Sketch
+from .wording import TABLE_TITLES, described, fit_of, settings_of
+
+if TYPE_CHECKING:
+    from ..choosing import Sweep
+    from ..results.clustering import Clustering
+    from ..results.result import Result
+
+_ROWS_LISTED = 15
+_GROUPS_IN_FULL = 12
+_UNCERTAIN = 0.8
+_HEAD = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Cluster report</title><style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 860px;
+ margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+h1 { font-size: 1.9rem; margin-bottom: 0 }
+h2 { font-size: 1.25rem; margin-top: 2.4rem; border-bottom: 1px solid #ccc }
+h2.group { font-size: 1.6rem; border-bottom: 3px solid #444 }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; min-width: 60% }
+th, td { padding: .25rem .7rem; border-bottom: 1px solid #e6e6e6; text-align: left;
+ vertical-align: top }
+tbody th { font-weight: normal }
+.numbers td, .numbers thead th + th { text-align: right; white-space: nowrap }
+.scrolling, pre { overflow-x: auto }
+figure { margin: 1rem 0; break-inside: avoid } img { width: 100% }
+figcaption, .aside { color: #555; font-size: .9rem }
+.warning { background: #fff4e0; border-left: 4px solid #e69f00; padding: .4rem .8rem }
+.swatch { display: inline-block; width: .9em; height: .9em; margin-right: .45em;
+ border-radius: 2px; print-color-adjust: exact }
+pre { background: #f5f5f5; padding: .8rem }
+</style></head><body>
+"""
+_FOOT = "</body></html>\n"
+_TABLE_NOTES = {
+    "centres": "The typical values of each cluster, in the data's own units.",
+    "weights": "How much each field counts within each cluster; a cluster's weights sum to 1.",
+    "sites": "How many rows of each site are in each cluster.",
+    "geography": "Moran's I is near 1 where a cluster's membership changes smoothly over the map, "
+    "and near 0 where it is scattered. Moved in counts the rows that geography brought.",
+    "stability": "How much of each cluster is found again when the rows are resampled. "
+    "Above 0.75 it is stable; below 0.6 it should not be relied on.",
+}
+
+
+def page_lines(clustering: Clustering, sketch: Sketch | None, progress: Progress) -> Iterator[str]:
+    yield _HEAD
+    yield from (f"{piece}\n" for piece in _body(clustering, sketch, progress))
+    yield _FOOT
+
+
+def sweep_page(sweep: Sweep) -> str:
+    header = (
+        "k",
+        *(
+            INDICES[key].title if key in INDICES else "Separate groups"
+            for key in list(sweep.columns)[1:]
+        ),
+    )
+    lines = (
+        [f"{value:.3g}" for value in line] for line in zip(*sweep.columns.values(), strict=True)
+    )
+    pieces = (
+        tag("h1", "How many clusters?"),
+        tag("p", sweep.reason),
+        picture(sweep_chart(sweep), "svg", f"All fits are at fuzziness m = {sweep.m:.4g}."),
+        table((), zip(header, *lines, strict=True)),
+    )
+    return "".join([_HEAD, *pieces, _FOOT])
+
+
+def _body(clustering: Clustering, sketch: Sketch | None, progress: Progress) -> Iterator[Markup]:
+    yield tag("h1", "Cluster report")
+    yield from _summary(clustering)
+    if sketch and (figure := map_chart(sketch, clustering.k)):
+        some = f" One in {sketch.step} is drawn, as a dot." if sketch.step > 1 else ""
+        yield picture(
+            figure, "png", f"Each {clustering.rows.noun} in the colour of its cluster.{some}"
+        )
+    yield _sizes(clustering)
+    groups = clustering.groups
+    if "" not in groups:
+        yield from _groups(clustering)
+    for done, (group, result) in enumerate(islice(groups.items(), _GROUPS_IN_FULL)):
+        progress.report(done / min(len(groups), _GROUPS_IN_FULL))
+        if group:
+            yield from (
+                tag("h2", f"Group {group}", class_="group"),
+                *_summary(result),
+                _sizes(result),
+            )
+        yield from _findings(result)
+    yield tag("h2", "Settings")
+    yield table((), settings_of(clustering.job), "words")
+    yield tag("p", "To repeat the run, use these settings in QGIS, or in Python:")
+    yield tag("pre", _as_python(clustering))
+
+
+def _summary(clustering: Clustering) -> Iterator[Markup]:
+    yield tag("p", clustering.summary)
+    for note in clustering.notes:
+        yield tag("p", note, class_="warning" if note in clustering.warnings else "aside")
+
+
+def _sizes(clustering: Clustering) -> Markup:
+    total, noun = len(clustering.rows), clustering.rows.noun.capitalize()
+    strengths = np.bincount(
+        clustering.labels, np.nan_to_num(clustering.memberships.max(axis=1)), clustering.k + 1
+    )
+    lines = [
+        (
+            _swatch(colour, clustering.title_of(j)),
+            f"{size:,}",
+            f"{size / total:.1%}",
+            f"{strengths[j + 1] / size:.2f}" if size else "",
+        )
+        for j, (colour, size) in enumerate(
+            zip(cluster_colours(clustering.k), clustering.sizes, strict=True)
+        )
+    ]
+    if left_out := clustering.left_out:
+        lines.append(
+            (
+                _swatch(NOT_CLUSTERED, "Not clustered"),
+                f"{left_out:,}",
+                f"{left_out / total:.1%}",
+                "",
+            )
+        )
+    return table(("Cluster", f"{noun}s", "Share", "Mean membership"), lines)
+
+
+def _groups(clustering: Clustering) -> Iterator[Markup]:
+    yield tag("h2", "Groups")
+    aside = (
+        "Each group was clustered on its own, so a cluster's number holds within its group only."
+    )
+    if len(clustering.groups) > _GROUPS_IN_FULL:
+        aside += f" The first {_GROUPS_IN_FULL} follow in full; the text report has them all."
+    yield tag("p", aside, class_="aside")
+    lines = [
+        (group, " ".join([each.summary, *each.warnings]))
+        for group, each in clustering.groups.items()
+    ]
+    skipped = [(group, f"Skipped. {reason}") for group, reason in clustering.skipped.items()]
+    yield table((), [*lines, *skipped], "words")
+
+
+def _findings(result: Result) -> Iterator[Markup]:
+    if count := len(result.profile.titles):
+        some = (
+            f" These are the {MOST_TRAITS} of {count} that separate most."
+            if count > MOST_TRAITS
+            else ""
+        )
+        yield tag("h2", "What sets the clusters apart")
+        yield picture(
+            profile_chart(result),
+            "svg",
+            "Each cluster's mean beside that of all. Separation is the share of a field's "
+            f"variation that lies between the clusters.{some}",
+        )
+        yield picture(
+            distribution_chart(result),
+            "svg",
+            "The values within each cluster: the median, the middle half, and the middle 90%.",
+        )
+    header = (
+        "",
+        *(_swatch(colour, str(j + 1)) for j, colour in enumerate(cluster_colours(result.k))),
+    )
+    for name in result.tables:
+        yield tag("h2", TABLE_TITLES[name])
+        yield tag("p", _TABLE_NOTES[name], class_="aside")
+        yield table(header, ((key, *line) for key, line in described(result, name).items()))
+    yield tag("h2", "How good is the grouping?")
+    indices = ((INDICES[key], value) for key, value in result.indices.items())
+    lines = ((index.title, f"{value:.3g}", index.better, index.meaning) for index, value in indices)
+    yield table(("Index", "Value", "Better", "Meaning"), lines, "words")
+    yield tag("p", "; ".join(f"{name}: {value}" for name, value in fit_of(result)), class_="aside")
+    yield from _uncertain(result)
+    if result.left_out:
+        yield from _left_out(result)
+
+
+def _uncertain(result: Result) -> Iterator[Markup]:
+    rows, memberships = result.rows, result.memberships
+    second, largest = np.sort(memberships, axis=1)[:, -2:].T
+    doubtful = np.flatnonzero(1 - (largest - second) > _UNCERTAIN)
+    worst = doubtful[np.argsort((largest - second)[doubtful], kind="stable")[:_ROWS_LISTED]]
+    yield tag("h2", f"Uncertain {rows.noun}s")
+    yield tag(
+        "p",
+        f"For {rows.count(len(doubtful))} ({len(doubtful) / result.sizes.sum():.1%}) the two "
+        f"largest memberships lie within {1 - _UNCERTAIN:.1f} of each other.",
+        " The closest cases:" if len(worst) else "",
+    )
+    if len(worst):
+        lines = (
+            (rows.ids[row], *(text for j in best for text in (j + 1, f"{memberships[row, j]:.3f}")))
+            for row, best in zip(
+                worst, np.argsort(-memberships[worst], kind="stable")[:, :2], strict=True
+            )
+        )
+        yield table(
+            (rows.noun.capitalize(), "Cluster", "Membership", "Runner-up", "Membership"), lines
+        )
+
+
+def _left_out(result: Result) -> Iterator[Markup]:
+    rows, job = result.rows, result.job
+    listed = np.flatnonzero(result.labels == 0)[:_ROWS_LISTED]
+    fields = [column for variable in job.variables for column in variable.columns]
+    fields += filter(None, map(job.settings.get, ("population", "context")))
+    gaps = {
+        name: ~np.isfinite(
+            to_numbers(result.table.columns[name], name, rows, job.settings["decimal"])[listed]
+        )
+        for name in fields
+    }
+    yield tag("h2", f"{rows.noun.capitalize()}s left out")
+    if result.left_out > len(listed):
+        yield tag("p", f"The first {len(listed)} of {result.left_out:,}:")
+    lines = (
+        (rows.ids[row], ", ".join(name for name, gap in gaps.items() if gap[place]) or "geometry")
+        for place, row in enumerate(listed)
+    )
+    yield table((rows.noun.capitalize(), "Missing"), lines, "words")
+
+
+def _swatch(colour: str, text: str) -> Markup:
+    return tag("span", tag("span", class_="swatch", style=f"background: {colour}"), text)
+
+
+def _as_python(clustering: Clustering) -> str:
+    if next(iter(clustering.groups.values())).from_model:
+        return 'sc.load_model("model.json").apply(data)'
+    job: Job = clustering.job
+    fields = ", ".join(
+        repr(each.columns[0])
+        if isinstance(each, Exact) and not job.method.takes_uncertain_values()
+        else f"sc.{each!r}"
+        for each in job.variables
+    )
+    arguments = ["data", f"fields=[{fields}]", f"method={job.method.id!r}"]
+    for option in job.method.options():
+        value = job.settings[option.name]
+        if isinstance(option, Pairs):
+            arguments += [] if value is None else [f"{option.name}={option.name}"]
+        elif option.name == "k" or (option.name != "groups" and value != option.default):
+            arguments.append(f"{option.name}={value!r}")
+    return "sc.cluster(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"

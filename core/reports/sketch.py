@@ -1,0 +1,21 @@
+"""What a report's map is drawn from."""
+
+from dataclasses import dataclass
+
+from ..arrays import Integers
+from ..data.table import Shapes
+
+# A page has no room to show more.
+_MOST_DRAWN = 60_000
+
+
+def drawing_step(count: int) -> int:
+    """Every how-manieth feature is drawn."""
+    return max(-(-count // _MOST_DRAWN), 1)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    shapes: Shapes
+    labels: Integers
+    step: int

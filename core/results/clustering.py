@@ -1,0 +1,103 @@
+"""What every result offers, whether of one fit or of one for each group."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..arrays import Floats, Integers
+from ..data.frames import Source, with_columns
+from ..data.table import Table
+from ..job import Job
+from ..progress import SILENT
+from ..reports import write_report
+from ..reports.sketch import Sketch, drawing_step
+from .model import Model
+
+if TYPE_CHECKING:
+    from .result import Result
+
+
+def cluster_title(cluster: int, name: str) -> str:
+    """For a cluster counted from 0."""
+    return f"{cluster + 1}: {name}" if name else f"Cluster {cluster + 1}"
+
+
+class Clustering(ABC):
+    """n rows in k clusters, numbered from 1.
+
+    Attributes:
+        labels: (n,) cluster numbers; 0 where a row was not clustered.
+        memberships: (n, k); NaN where a row was not clustered.
+        sizes: (k,) rows in each cluster.
+        names: a name for each cluster, for legends and reports. Change them as you like.
+        notes: sentences on whatever the user should know; `warnings` are the serious ones.
+    """
+
+    labels: Integers
+    memberships: Floats
+    sizes: Integers
+    names: list[str]
+    notes: list[str]
+    warnings: list[str]
+    objective: float
+    converged: bool
+    # The input, where it came from Python.
+    source: Source
+
+    def __init__(self, job: Job, table: Table) -> None:
+        self.job, self.table, self.rows = job, table, table.rows
+        self.k: int = job.settings["k"]
+        self.skipped: Mapping[str, str] = {}
+        self.fields = [variable.name for variable in job.variables]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *self.notes])
+
+    @property
+    @abstractmethod
+    def groups(self) -> Mapping[str, Result]:
+        """Each group's own result; one, named "", for a run without groups."""
+
+    @abstractmethod
+    def columns(self) -> dict[str, Floats]:
+        """The output fields for all n rows; NaN where a row was not clustered."""
+
+    @abstractmethod
+    def _particulars(self) -> str: ...
+
+    @property
+    def left_out(self) -> int:
+        return len(self.rows) - int(self.sizes.sum())
+
+    @property
+    def summary(self) -> str:
+        """One line on what was found."""
+        return (
+            f"{self.job.method.short_name()}: {self.k} clusters of "
+            f"{self.rows.count(int(self.sizes.sum()))}{self._particulars()}, "
+            f"{self.left_out:,} left out."
+        )
+
+    @property
+    def model(self) -> Model:
+        """What it takes to put other rows into these clusters."""
+        return Model(self.job, {group: each.fitted() for group, each in self.groups.items()})
+
+    def title_of(self, cluster: int) -> str:
+        return cluster_title(cluster, self.names[cluster])
+
+    def to_frame(self) -> Any:
+        """The input frame with the output fields; its index and geometry are kept."""
+        overwrite = self.job.settings["overwrite"]
+        return with_columns(self.source.frame(), self.columns(), overwrite=overwrite)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """A web page if the path ends in .html; else text, with every row's memberships."""
+        write_report(self, path, self._sketch, SILENT)
+
+    def _sketch(self) -> Sketch | None:
+        shapes, step = self.source.table([], shapes=True).shapes, drawing_step(len(self.rows))
+        return shapes and Sketch(shapes.subset(slice(None, None, step)), self.labels[::step], step)

@@ -1,0 +1,69 @@
+"""One independent clustering for each value of a field."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..data.table import Table
+from ..job import Job
+from .clustering import Clustering
+from .result import Result
+
+_GROUPS_NOTED = 10
+
+
+class GroupedResult(Clustering):
+    """A cluster's number means something within its group only; see `groups` for the centres.
+
+    Attributes:
+        skipped: why each group that is not in `groups` could not be clustered.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        table: Table,
+        results: Mapping[str, Result],
+        positions: Mapping[str, Integers],
+        skipped: Mapping[str, str],
+    ) -> None:
+        super().__init__(job, table)
+        self._results, self._positions, self.skipped = results, positions, skipped
+        self.memberships = self._gathered(lambda each: each.memberships.T).T
+        self.labels = np.nan_to_num(self._gathered(lambda each: each.labels * 1.0)).astype(np.int64)
+        self.sizes = np.bincount(self.labels, minlength=self.k + 1)[1:]
+        self.names = [""] * self.k
+        self.objective = sum(each.objective for each in results.values())
+        self.converged = all(each.converged for each in results.values())
+        problems = [
+            *(f"Group '{group}' was skipped. {reason}" for group, reason in skipped.items()),
+            *(
+                f"Group '{group}': {text}"
+                for group, each in results.items()
+                for text in each.warnings
+            ),
+        ]
+        self.warnings = problems[:_GROUPS_NOTED]
+        if more := problems[_GROUPS_NOTED:]:
+            self.warnings.append(f"The report lists {len(more):,} more such problems.")
+        self.notes = list(self.warnings)
+
+    @property
+    def groups(self) -> Mapping[str, Result]:
+        return self._results
+
+    def columns(self) -> dict[str, Floats]:
+        names = list(next(iter(self._results.values())).columns())
+        stacked = self._gathered(lambda each: np.array(list(each.columns().values())))
+        return dict(zip(names, stacked, strict=True))
+
+    def _particulars(self) -> str:
+        return f", in each of {len(self._results):,} groups by {self.job.settings['by']}"
+
+    def _gathered(self, values_of: Callable[[Result], Floats]) -> Floats:
+        parts = {group: values_of(each) for group, each in self._results.items()}
+        gathered = np.full((*next(iter(parts.values())).shape[:-1], len(self.rows)), np.nan)
+        for group, values in parts.items():
+            gathered[..., self._positions[group]] = values
+        return gathered

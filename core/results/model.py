@@ -1,0 +1,177 @@
+"""A fit without its data, to save and to apply to other rows. docs/models.md has the format."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data.variables import KINDS
+from ..engine.search import Tuning
+from ..errors import ModelError, OptionError
+from ..files import written_whole
+from ..job import Job, with_own_neighbours
+from ..methods import METHODS
+from ..options import Field, Option, Pairs, read_options
+
+if TYPE_CHECKING:
+    from .clustering import Clustering
+
+FORMAT = "spatialclust-model"
+VERSION = 1
+# These belong to the training run, and say nothing of the clusters.
+_NOT_SAVED = (
+    "groups",
+    "init_rows",
+    "order_by",
+    "sites",
+    "bootstrap",
+    "threads",
+    "decimal",
+    "member_fields",
+    "overwrite",
+)
+# These may be given anew when a model is applied.
+_FREE = ("decimal", "member_fields", "overwrite", "threads")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One group's fit."""
+
+    tuning: Tuning
+    # The parameters at the end of each of the method's stages, with the clusters in fitted order.
+    stages: Sequence[Floats]
+    learned: Mapping[str, Floats]
+    names: Sequence[str]
+
+
+class Model:
+    def __init__(self, job: Job, groups: Mapping[str, Fitted], tables: Sequence[str] = ()) -> None:
+        self.job, self.groups = job, groups
+        # The options, such as distances, whose tables must be given again for new rows.
+        given = [
+            o.name
+            for o in job.method.options()
+            if isinstance(o, Pairs) and job.settings[o.name] is not None
+        ]
+        self._tables = given or list(tables)
+
+    def apply(self, data: Any, **options: Any) -> Clustering:
+        """Put the rows of an array or frame into this model's clusters, under its own scaling."""
+        from ..api import run_on
+
+        return run_on(data, lambda source: self.job_for(source.names, options), self.groups)
+
+    def job_for(self, available: Sequence[str], options: Mapping[str, Any]) -> Job:
+        """The job of applying the model to data that has the `available` fields."""
+        declared = {option.name: option for option in self.job.method.options()}
+        given = {
+            name: value for name, value in with_own_neighbours(options).items() if value is not None
+        }
+        for name in given:
+            if not (name in declared and may_change(declared[name])):
+                raise OptionError(f"The option '{name}' cannot be set when this model is applied.")
+        for name in set(self._tables) - set(given):
+            raise OptionError(
+                f"The model was fitted with a {declared[name].label.lower()} ({name}). "
+                "Give one for these rows."
+            )
+        return Job.create(
+            self.job.method.id, self.job.variables, self._options() | given, available
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        content = {
+            "method": self.job.method.id,
+            "variables": [
+                {"name": v.name, "kind": v.kind(), "fields": list(v.columns)}
+                for v in self.job.variables
+            ],
+            "options": self._options(),
+            "tables": self._tables,
+            "groups": {
+                group: {
+                    **each.tuning._asdict(),
+                    "stages": [stage.tolist() for stage in each.stages],
+                    "learned": {key: value.tolist() for key, value in each.learned.items()},
+                }
+                for group, each in self.groups.items()
+            },
+        }
+        names = {group: list(each.names) for group, each in self.groups.items()}
+        stored = {
+            "format": FORMAT,
+            "version": VERSION,
+            "names": names,
+            "checksum": _checksum(content),
+            "model": content,
+        }
+        lines = (
+            f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}"
+            for key, value in stored.items()
+        )
+        with written_whole(path) as draft:
+            draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+    def _options(self) -> dict[str, Any]:
+        saved = (o.name for o in self.job.method.options() if not isinstance(o, Pairs))
+        return {name: self.job.settings[name] for name in saved if name not in _NOT_SAVED}
+
+
+def may_change(option: Option) -> bool:
+    """Whether an option can be given when a model is applied."""
+    return option.name in _FREE or (
+        isinstance(option, Pairs | Field) and option.name not in _NOT_SAVED
+    )
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    damaged = ModelError(f"{path} is not a SpatialClust model, or it is damaged.")
+    try:
+        stored = json.loads(Path(path).read_bytes())
+        if stored["format"] != FORMAT:
+            raise damaged
+        content, names = stored.get("model"), stored.get("names")
+        intact = stored.get("checksum") == _checksum(content)
+        if stored["version"] > VERSION or (intact and content["method"] not in METHODS):
+            raise ModelError(f"{path} was saved by a newer SpatialClust. Update to open it.")
+        if not intact:
+            raise damaged
+        return _model(content, names)
+    except OSError as error:
+        raise ModelError(f"Could not read {path}: {error.strerror}.") from error
+    except ModelError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise damaged from error
+
+
+def _model(content: Mapping[str, Any], names: Mapping[str, Sequence[str]]) -> Model:
+    variables = [
+        KINDS[each["kind"]](*each["fields"], name=each["name"]) for each in content["variables"]
+    ]
+    options, method = content["options"], METHODS[content["method"]]
+    job = Job(method, variables, read_options(method.options(), options, method.title))
+    groups = {
+        group: Fitted(
+            Tuning(each["m"], each["easing"]),
+            [np.array(stage) for stage in each["stages"]],
+            {key: np.array(value) for key, value in each["learned"].items()},
+            [str(name) for name, _ in zip(names[group], range(options["k"]), strict=True)],
+        )
+        for group, each in content["groups"].items()
+    }
+    return Model(job, groups, content["tables"])
+
+
+def _checksum(content: Any) -> str:
+    """Of all but the names, which people may edit."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,72 @@
+"""A clustered layer read back: its features' clusters, memberships and groups."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import shapely
+
+from ..arrays import Floats, Integers
+from ..data.cells import to_numbers
+from ..data.splitting import split_by
+from ..data.table import Table
+from ..errors import DataError
+from ..methods.shared_options import CLUSTERS
+from ..results.columns import CLUSTER, CONFUSION, MEMBERSHIP, RUNNER_UP, TYPICALITY, member_field
+
+
+class Clustered:
+    """The features that take part: those with a geometry, and of points only the clustered."""
+
+    def __init__(self, table: Table, by: str | None) -> None:
+        if table.shapes is None:
+            raise DataError("Zones need a layer of polygons or points; this table has no geometry.")
+        there = np.isfinite(shapely.bounds(table.shapes.geometries)).all(axis=1)
+        dimensions = set(shapely.get_dimensions(table.shapes.geometries[there]).tolist())
+        if dimensions not in ({0}, {2}):
+            raise DataError("Zones need a layer of polygons or of points.")
+        self.are_points = dimensions == {0}
+        if self.are_points:
+            there &= np.isfinite(to_numbers(table.columns[CLUSTER], CLUSTER, table.rows))
+        self._table = table.subset(np.flatnonzero(there))
+        self.shapes = table.shapes.subset(np.flatnonzero(there))
+
+        self.clusters = self._clusters()
+        self.memberships = self._memberships()
+        has_typicality = TYPICALITY in table.columns
+        self.typicality = (
+            self.numbers(TYPICALITY) if has_typicality else self.memberships.max(axis=1)
+        )
+        self.groups: Mapping[str, Integers] = (
+            {"": np.arange(there.sum())} if by is None else split_by(self._table.columns[by], by)
+        )
+        self.group_of = np.empty(there.sum(), dtype=np.int64)
+        for number, rows in enumerate(self.groups.values()):
+            self.group_of[rows] = number
+
+    def numbers(self, field: str) -> Floats:
+        return to_numbers(self._table.columns[field], field, self._table.rows)
+
+    def _clusters(self) -> Integers:
+        """0 where there is none."""
+        numbers, rows = self.numbers(CLUSTER), self._table.rows
+        known = np.isfinite(numbers)
+        if not known.any():
+            raise DataError(f"No {rows.noun} with a geometry has a {CLUSTER}.")
+        if (odd := known & ~np.isin(numbers, range(1, CLUSTERS.high + 1))).any():
+            raise DataError(
+                f"Field '{CLUSTER}' of {rows[int(odd.argmax())]} holds {numbers[odd][0]:g}, "
+                f"not a cluster number from 1 to {CLUSTERS.high}."
+            )
+        return np.where(known, numbers, 0).astype(np.int64)
+
+    def _memberships(self) -> Floats:
+        """(rows, k), as far as the fields tell: without MEMBER_n, the largest two."""
+        each, fields = np.arange(1, self.clusters.max() + 1), self._table.columns.keys()
+        if set(members := list(map(member_field, each))) <= fields:
+            return np.nan_to_num(np.column_stack(list(map(self.numbers, members))))
+        largest = self.numbers(MEMBERSHIP)[:, None] if MEMBERSHIP in fields else np.ones(1)
+        memberships = largest * (self.clusters[:, None] == each)
+        if {RUNNER_UP, CONFUSION} <= fields:
+            second = largest - 1 + self.numbers(CONFUSION)[:, None]
+            memberships += second * (self.numbers(RUNNER_UP)[:, None] == each)
+        return np.asarray(np.nan_to_num(memberships))

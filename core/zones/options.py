@@ -1,0 +1,32 @@
+"""The options of making zones."""
+
+from ..options import Count, Field, Number
+
+ZONE_OPTIONS = (
+    Number(
+        name="min_area",
+        label="Smallest zone (square metres)",
+        help="A smaller patch joins the neighbouring zone in which it has most membership. "
+        "Without a CRS this is in square map units.",
+        default=0.0,
+        low=0,
+        from_low=True,
+        high=1e15,
+        step=100,
+        basic=True,
+    ),
+    Count(
+        name="samples_per_zone",
+        label="Sampling points in each zone",
+        help="They lie at the zone's most typical features, kept apart from each other.",
+        default=3,
+        low=1,
+        high=1_000,
+        basic=True,
+    ),
+    Field(
+        name="by",
+        label="Keep zones within each value of",
+        help="For clusters that were found in groups: no zone then crosses from one to another.",
+    ),
+)

@@ -1,0 +1,73 @@
+"""Joining cells into patches of one cluster, and small patches into their neighbours."""
+
+import heapq
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Floats, Integers
+from ..geography.links import Links
+
+
+def zones_of_cells(
+    borders: Links, clusters: Integers, areas: Floats, memberships: Floats, min_area: float
+) -> tuple[Integers, Integers]:
+    """Each cell's zone, and each cell's cluster after joining.
+
+    `borders` holds shared lengths, and `memberships` is (cells, k). Cluster 0 is unclustered
+    ground, which can join a zone but takes none in.
+    """
+    alike = clusters[borders.targets] == clusters[borders.sources]
+    count, patch_of = connected_components(borders.where(alike).matrix(), directed=False)
+    cluster_of = np.zeros(count, dtype=np.int64)
+    cluster_of[patch_of] = clusters
+    area = np.bincount(patch_of, areas)
+    leaning = np.column_stack([np.bincount(patch_of, areas * line) for line in memberships.T])
+    neighbours: list[dict[int, float]] = [{} for _ in range(count)]
+    between = borders.where(~alike)
+    for one, other, length in zip(
+        patch_of[between.targets].tolist(),
+        patch_of[between.sources].tolist(),
+        between.values.tolist(),
+        strict=True,
+    ):
+        neighbours[one][other] = neighbours[one].get(other, 0) + length
+    joined = np.arange(count)
+
+    def absorb(keeper: int, patch: int) -> None:
+        joined[patch] = keeper
+        area[keeper] += area[patch]
+        leaning[keeper] += leaning[patch]
+        for other, length in neighbours[patch].items():
+            del neighbours[other][patch]
+            if other != keeper:
+                neighbours[keeper][other] = neighbours[other][keeper] = (
+                    neighbours[keeper].get(other, 0) + length
+                )
+        neighbours[patch] = {}
+
+    # Smallest first, so that a patch which others have made large enough stays.
+    small = [(size, patch) for patch, size in enumerate(area.tolist()) if size < min_area]
+    heapq.heapify(small)
+    while small:
+        size, patch = heapq.heappop(small)
+        around = [other for other in neighbours[patch] if cluster_of[other]]
+        if size != area[patch] or not around:
+            continue
+        best = max(
+            around,
+            key=lambda other: (leaning[patch, cluster_of[other] - 1], neighbours[patch][other]),
+        )
+        # The patch may bridge several zones of that cluster.
+        uniting = [patch, *(other for other in around if cluster_of[other] == cluster_of[best])]
+        keeper = max(uniting, key=lambda each: len(neighbours[each]))
+        cluster_of[keeper] = cluster_of[best]
+        for each in uniting:
+            if each != keeper:
+                absorb(keeper, each)
+        if area[keeper] < min_area:
+            heapq.heappush(small, (area[keeper], keeper))
+
+    while (joined != joined[joined]).any():
+        joined = joined[joined]
+    return joined[patch_of], cluster_of[joined[patch_of]]

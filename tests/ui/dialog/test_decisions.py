@@ -1,0 +1,82 @@
+from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import QEvent, Qt
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QFileDialog
+
+import spatialclust as sc
+from qgis_support import as_frame, click, memory_layer, state, wait_until
+
+
+def click_cluster(user, number):
+    clusters = user.dialog.results.clusters
+    place = clusters.visualItemRect(clusters.item(number - 1, 0)).center()
+    QTest.mouseClick(clusters.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
+
+def save_through(user, button, path):
+    click(button)
+    chooser = user.dialog.findChild(QFileDialog)
+    chooser.selectFile(str(path))
+    chooser.accept()
+    wait_until(lambda: user.dialog.message.text().startswith(f"Saved as {path}"))
+    QgsApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def test_suggest_sets_the_number_and_shows_why(user):
+    layer = user.open(memory_layer())
+    before = state(layer)
+    user.set_up(k=7)
+    click(user.dialog.setup.suggest_button)
+    wait_until(lambda: user.dialog.sweep.chart.image)
+    assert user.dialog.pages.currentWidget() is user.dialog.sweep
+    assert "falls into 3 groups" in user.dialog.sweep.reason.text()
+    assert user.editor("k").value() == 3
+    assert state(layer) == before
+
+
+def test_the_profile_chart_appears(user):
+    user.open(memory_layer())
+    user.run()
+    chart = user.dialog.results.chart
+    wait_until(lambda: chart.image)
+    assert b"Separation" in chart.image
+    assert chart.label.pixmap().width() == chart.viewport().width()
+
+
+def test_clicking_a_cluster_selects_its_features_until_the_results_are_undone(user):
+    layer = user.open(memory_layer())
+    user.run()
+    click_cluster(user, 2)
+    assert sorted(layer.selectedFeatureIds()) == list(range(2, 31, 3))
+    layer.undoStack().undo()
+    click_cluster(user, 3)
+    assert sorted(layer.selectedFeatureIds()) == list(range(2, 31, 3))
+
+
+def test_groups_are_shown_and_selected_one_at_a_time(user):
+    layer = user.open(memory_layer(plot=["O'Hara"] * 12 + ["south"] * 17 + ["lone"]))
+    assert user.run(by="plot") == ""
+    page = user.dialog.results
+    assert "Group 'lone' was skipped" in page.summary.text()
+    assert user.sizes() == [10, 10, 9]
+    page.group_choice.setCurrentText("plot: O'Hara")
+    assert user.sizes() == [4, 4, 4]
+    click_cluster(user, 1)
+    assert sorted(layer.selectedFeatureIds()) == [1, 4, 7, 10]
+
+
+def test_a_new_name_reaches_the_legends_the_report_and_the_model(user, tmp_path):
+    layer = user.open(memory_layer())
+    user.run()
+    user.dialog.results.clusters.item(0, 0).setText("Poor soil")
+    for style in ("membership", "clusters"):
+        layer.styleManager().setCurrentStyle(f"SpatialClust: {style}")
+        assert layer.renderer().legendSymbolItems()[0].label() == "1: Poor soil (10)"
+    save_through(user, user.dialog.next_steps.report_button, tmp_path / "report")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "1: Poor soil" in page
+    assert "image/png" in page
+    save_through(user, user.dialog.next_steps.model_button, tmp_path / "model")
+    assert sc.load_model(tmp_path / "model.json").apply(as_frame(layer)).names[0] == "Poor soil"
+    user.run()
+    assert len(layer.styleManager().styles()) == 4

@@ -1,0 +1,24 @@
+"""The page that shows why a number of clusters is suggested."""
+
+from functools import partial
+
+from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+
+from ...core.choosing import Sweep
+from ...core.reports.charts import sweep_chart
+from .chart_view import ChartView
+from .widgets import paragraph, with_help
+
+
+class SweepPage(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reason = paragraph()
+        self.chart = with_help(ChartView(), "Each index against the number of clusters.")
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.reason)
+        layout.addWidget(self.chart, stretch=1)
+
+    def show_sweep(self, sweep: Sweep) -> None:
+        self.reason.setText(f"{sweep.reason}\nThe number of clusters is now set to {sweep.best}.")
+        self.chart.draw(partial(sweep_chart, sweep))

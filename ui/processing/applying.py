@@ -1,0 +1,34 @@
+"""`spatialclust:applymodel`"""
+
+from typing import Any
+
+from qgis.core import QgsProcessingParameterFile
+
+from ...core.methods import options_of_any_method
+from ...core.results.model import load_model, may_change
+from ...core.run import run
+from .call import Call
+from .labelling import FITTED, LabellingAlgorithm
+from .parameters import MODEL, MODEL_FILES
+
+
+class ApplyModel(LabellingAlgorithm):
+    key, title = "applymodel", "Apply a saved model"
+    manual = (
+        "Puts another layer's features, such as next year's, into the clusters of a saved model.",
+        "The model's own scaling, numbers, names and colours are kept. The layer needs the fields "
+        "that the model was fitted on. Neighbours are found anew.",
+    )
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        self.add_input()
+        self.addParameter(QgsProcessingParameterFile(MODEL, "Model", fileFilter=MODEL_FILES))
+        self.add_options(filter(may_change, options_of_any_method()))
+        self.add_outputs()
+
+    def execute(self, call: Call) -> dict[str, Any]:
+        model = load_model(call.text(MODEL))
+        options = self.given(call, filter(may_change, model.job.method.options()))
+        job = model.job_for(self.source.fields.names(), options)
+        table = self.source.table_for(job, call.progress.part(0, 0.2))
+        return self.deliver(call, run(job, table, call.progress.part(0.2, FITTED), model.groups))

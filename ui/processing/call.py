@@ -1,0 +1,118 @@
+"""One run of an algorithm: its parameters' values, its progress, and its outputs."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeatureSink,
+    QgsFields,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameters,
+    QgsProcessingUtils,
+    QgsVectorLayer,
+)
+from qgis.PyQt import sip
+
+from ...core.arrays import Cells
+from ...core.progress import Progress
+from ..layers.output import add_features
+from ..layers.tables import as_features
+from .destinations import restored_on_failure, save_style
+from .parameters import given_value
+
+
+class Call(ExitStack):
+    """One run of an algorithm. If it fails or is cancelled, every output file is as it was."""
+
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> None:
+        super().__init__()
+        self._algorithm, self._parameters, self._context = algorithm, parameters, context
+        self.feedback = feedback
+        self.progress = Progress(feedback.setProgress, feedback.isCanceled)
+
+    def value(self, definition: QgsProcessingParameterDefinition) -> Any:
+        return given_value(definition, self._parameters, self._context)
+
+    def text(self, name: str) -> str:
+        return str(self._algorithm.parameterAsString(self._parameters, name, self._context))
+
+    def strings(self, name: str) -> list[str]:
+        return list(
+            filter(None, self._algorithm.parameterAsStrings(self._parameters, name, self._context))
+        )
+
+    def destination(self, name: str) -> str:
+        """Where an output goes, or "" if it is not wanted."""
+        definition, value = self._algorithm.parameterDefinition(name), self._parameters.get(name)
+        if not value:
+            return ""
+        return str(
+            QgsProcessingParameters.parameterAsOutputLayer(definition, value, self._context, True)
+        )
+
+    def file(self, name: str) -> str:
+        """The path for a file output, or "" if it is not wanted."""
+        if not self._parameters.get(name):
+            return ""
+        path = str(self._algorithm.parameterAsFileOutput(self._parameters, name, self._context))
+        self.enter_context(restored_on_failure(path))
+        return path
+
+    def write_layer(
+        self,
+        name: str,
+        fields: QgsFields,
+        write: Callable[[QgsFeatureSink], None],
+        wkb_type: Qgis.WkbType = Qgis.WkbType.NoGeometry,
+        crs: QgsCoordinateReferenceSystem | None = None,
+    ) -> str:
+        self.enter_context(restored_on_failure(self.destination(name)))
+        sink, layer_id = self._algorithm.parameterAsSink(
+            self._parameters,
+            name,
+            self._context,
+            fields,
+            wkb_type,
+            crs or QgsCoordinateReferenceSystem(),
+        )
+        if sink is None:
+            raise QgsProcessingException(self._algorithm.invalidSinkError(self._parameters, name))
+        try:
+            write(sink)
+            if hasattr(sink, "finalize"):  # QGIS 3.42
+                sink.finalize()
+        finally:
+            # Only this closes the file, and a traceback would keep the sink alive.
+            sip.delete(sink)
+        return str(layer_id)
+
+    def write_table(
+        self, name: str, columns: Mapping[str, Cells], geometries: Cells | None = None, *kind: Any
+    ) -> str:
+        """`kind` is the geometries' type and CRS."""
+        fields, features = as_features(columns, geometries)
+        return self.write_layer(name, fields, lambda sink: add_features(sink, features), *kind)
+
+    def style(
+        self, layer_id: str, apply: Callable[[QgsVectorLayer], None]
+    ) -> QgsVectorLayer | None:
+        """Style an output, both the layer that QGIS will load and the file for later."""
+        layer = QgsProcessingUtils.mapLayerFromString(layer_id, self._context)
+        if layer is not None:
+            apply(layer)
+            if problem := save_style(layer):
+                self.feedback.pushWarning(f"The style could not be saved with the layer: {problem}")
+        return layer
