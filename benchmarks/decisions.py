@@ -12,7 +12,7 @@ from spatialclust.core.results.indices import Indices
 
 
 def all_indices(result: sc.Result) -> list[float]:
-    return list(Indices(result._partition, {}).values())
+    return list(Indices(result.partition, {}).values())
 
 
 def lines() -> Iterator[Line]:
@@ -22,17 +22,11 @@ def lines() -> Iterator[Line]:
     def loop(m: float) -> Any:
         return [FuzzyCMeans(k, m=m, random_state=0).fit(rows) for k in range(2, 11)]
 
-    for m in (2, found.m):
-        peer = f"tribble-clustering at m = {m:.3g}, fits only"
-        remark = f"finds {found.best} of 8 groups"
-        yield Line(
-            "Choosing k from 2 to 10, 100,000 rows",
-            ours,
-            peer,
-            timed(partial(loop, m), 1)[0],
-            1 / 20,
-            remark=remark,
-        )
+    job, remark = "Choosing k from 2 to 10, 100,000 rows", f"finds {found.best} of 8 groups"
+    theirs, _ = timed(partial(loop, 2), 1)
+    yield Line(job, ours, "tribble-clustering, fits only", theirs, 1 / 20, remark=remark)
+    theirs, _ = timed(partial(loop, found.m), 1)
+    yield Line(job, ours, f"the same at our m of {found.m:.3g}", theirs)
 
     few, many = (partial(all_indices, sc.cluster(blobs(n), k=8)) for n in (100_000, 1_000_000))
     job = "All indices, 1,000,000 rows"

@@ -132,7 +132,7 @@ def _nearest(fit: Fit, block: Block) -> Integers:
 def _recommendation(columns: Mapping[str, Cells], fine: int) -> tuple[int, bool, str]:
     ks, groups = columns["k"], int(max(fine, *columns["separate_groups"]))
     if groups > 1:
-        place = min(np.searchsorted(ks, groups), len(ks) - 1)
+        place = min(int(np.searchsorted(ks, groups)), len(ks) - 1)
         best, gaps = (
             int(ks[place]),
             f"the data falls into {groups} groups with real gaps between them",
@@ -153,7 +153,7 @@ def _recommendation(columns: Mapping[str, Cells], fine: int) -> tuple[int, bool,
     best = int(ks[ranks.sum(axis=0).argmin()])
     reason = (
         "There is no clear grouping: the values shade into each other without gaps. If you need "
-        f"classes anyway, {best} clusters do best on silhouette, Xie-Beni and the bend in "
-        "explained variance taken together."
+        f"classes anyway, {best} clusters are the best compromise between silhouette, Xie-Beni "
+        "and the bend in explained variance."
     )
     return best, False, reason

@@ -37,7 +37,7 @@ def run(
     """Fit the job; or, given what a model `saved` for each group, apply that."""
     with threads_for(job) as pool:
         if (field := job.settings["by"]) is None:
-            return _run_one(job, table, pool, progress, saved and saved[""])
+            return _run_one(job, table, pool, progress, saved[""] if saved else None)
         table = _with_numbers(job, table)
         groups, results, skipped = split_by(table.columns[field], field), {}, {}
         for done, (group, positions) in enumerate(groups.items()):
@@ -46,7 +46,7 @@ def run(
                 if saved is not None and group not in saved:
                     raise TooLittleData("The model has no such group.")
                 results[group] = _run_one(
-                    job, table.subset(positions), pool, stretch, saved and saved[group]
+                    job, table.subset(positions), pool, stretch, saved[group] if saved else None
                 )
             except (TooLittleData, FitError) as error:
                 skipped[group] = str(error)
@@ -72,7 +72,7 @@ def _with_numbers(job: Job, table: Table) -> Table:
 def _run_one(
     job: Job, table: Table, pool: Executor | None, progress: Progress, saved: Fitted | None
 ) -> Result:
-    study = Study(job, table, pool, Learned(saved and saved.learned))
+    study = Study(job, table, pool, Learned(saved.learned if saved else None))
     method, k = study.method, job.settings["k"]
     refitting = 0.8 if job.settings["bootstrap"] else 0
     fitting = progress.part(0, 1 - refitting)
@@ -110,7 +110,7 @@ def _run_one(
             for name, table in tables.items()
         },
         extra_indices=own_indices,
-        names=saved and saved.names,
+        names=saved.names if saved else None,
     )
 
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 spec = spec_from_file_location("spatialclust", ROOT / "__init__.py")
 sys.modules["spatialclust"] = module_from_spec(spec)
 spec.loader.exec_module(sys.modules["spatialclust"])
-sys.path.append(str(ROOT / ".ci"))
+sys.path += [str(ROOT / ".ci"), str(ROOT / "docs" / "demo")]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("thorough", deadline=None, max_examples=1000, database=None)

@@ -45,7 +45,7 @@ class Neighbourhood:
         self._table, self._settings = table, settings
         self._rows = np.flatnonzero(kept)
         self._order: Integers = np.arange(len(self._rows))
-        self._places = self._order
+        self._places: Integers = self._order
         self._contiguity: Contiguity | None = None
         self._shapes = (
             np.empty(0, object) if table.shapes is None else table.shapes.geometries[kept]

@@ -76,7 +76,7 @@ class Ground:
                 longitude %= 2 * np.pi
             e, sine = np.sqrt(_ECCENTRICITY_SQUARED), np.sin(latitude)
             north = (1 - e**2) / 2 * (sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e)
-            return _EQUATORIAL_RADIUS * np.column_stack([longitude, north])
+            return np.column_stack([_EQUATORIAL_RADIUS * longitude, _EQUATORIAL_RADIUS * north])
 
         return np.asarray(shapely.area(shapely.transform(polygons, equal_area)))
 

@@ -98,11 +98,11 @@ def distribution_chart(result: Result) -> Any:
 
 def sweep_chart(sweep: Sweep, width: float = 8.0) -> Any:
     """The indices against k, with the recommended k marked."""
-    figure = new_figure(width, 5)
-    for axes, key in zip(figure.subplots(3, 2, sharex=True).flat, _SWEEP_PANELS, strict=True):
+    figure = new_figure(width, 4.4)
+    for axes, key in zip(figure.subplots(3, 2).flat, _SWEEP_PANELS, strict=True):
         axes.axvline(sweep.best, color="#e69f00", linewidth=6, alpha=0.4)
         axes.plot(sweep.columns["k"], sweep.columns[key], "o-", color="#0072b2", markersize=4)
-        axes.locator_params(axis="x", integer=True)
+        axes.locator_params(axis="x", integer=True, nbins=10)
         if key in INDICES:
             axes.set_title(
                 f"{INDICES[key].title}\n({INDICES[key].better} is better)", fontsize=9, loc="left"

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from ..arrays import Floats, Integers
+import numpy as np
+
+from ..arrays import Cells, Floats, Integers
 from ..data.frames import Source, with_columns
 from ..data.table import Table
 from ..job import Job
 from ..progress import SILENT
 from ..reports import write_report
 from ..reports.sketch import Sketch, drawing_step
+from .columns import output_columns
 from .model import Model
 
 if TYPE_CHECKING:
@@ -36,10 +40,7 @@ class Clustering(ABC):
         notes: sentences on whatever the user should know; `warnings` are the serious ones.
     """
 
-    labels: Integers
-    memberships: Floats
     sizes: Integers
-    names: list[str]
     notes: list[str]
     warnings: list[str]
     objective: float
@@ -62,8 +63,42 @@ class Clustering(ABC):
         """Each group's own result; one, named "", for a run without groups."""
 
     @abstractmethod
+    def positions_of(self, group: str) -> Integers:
+        """Where the rows that a group's result clustered stand among all rows."""
+
+    @cached_property
+    def labels(self) -> Integers:
+        return self._on_all_rows(lambda each: each.partition.labels + 1, blank=0)
+
+    @cached_property
+    def memberships(self) -> Floats:
+        return self._on_all_rows(lambda each: each.partition.memberships).T
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [""] * self.k
+
     def columns(self) -> dict[str, Floats]:
         """The output fields for all n rows; NaN where a row was not clustered."""
+        member_fields = self.job.settings["member_fields"]
+        own = {
+            each: output_columns(each.partition, member_fields=member_fields)
+            for each in self.groups.values()
+        }
+        return {
+            name: self._on_all_rows(partial(lambda name, each: own[each][name], name))
+            for name in next(iter(own.values()))
+        }
+
+    def _on_all_rows(self, values_of: Callable[[Result], Cells], blank: float = np.nan) -> Cells:
+        parts = {group: values_of(each) for group, each in self.groups.items()}
+        first = next(iter(parts.values()))
+        if first.shape[-1] == len(self.rows):
+            return first
+        whole = np.full((*first.shape[:-1], len(self.rows)), blank, dtype=first.dtype)
+        for group, values in parts.items():
+            whole[..., self.positions_of(group)] = values
+        return whole
 
     @abstractmethod
     def _particulars(self) -> str: ...
@@ -100,4 +135,6 @@ class Clustering(ABC):
 
     def _sketch(self) -> Sketch | None:
         shapes, step = self.source.table([], shapes=True).shapes, drawing_step(len(self.rows))
-        return shapes and Sketch(shapes.subset(slice(None, None, step)), self.labels[::step], step)
+        if shapes is None:
+            return None
+        return Sketch(shapes.subset(slice(None, None, step)), self.labels[::step], step)

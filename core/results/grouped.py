@@ -1,10 +1,10 @@
 """One independent clustering for each value of a field."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Integers
 from ..data.table import Table
 from ..job import Job
 from .clustering import Clustering
@@ -30,10 +30,7 @@ class GroupedResult(Clustering):
     ) -> None:
         super().__init__(job, table)
         self._results, self._positions, self.skipped = results, positions, skipped
-        self.memberships = self._gathered(lambda each: each.memberships.T).T
-        self.labels = np.nan_to_num(self._gathered(lambda each: each.labels * 1.0)).astype(np.int64)
-        self.sizes = np.bincount(self.labels, minlength=self.k + 1)[1:]
-        self.names = [""] * self.k
+        self.sizes = np.sum([each.sizes for each in results.values()], axis=0)
         self.objective = sum(each.objective for each in results.values())
         self.converged = all(each.converged for each in results.values())
         problems = [
@@ -53,17 +50,8 @@ class GroupedResult(Clustering):
     def groups(self) -> Mapping[str, Result]:
         return self._results
 
-    def columns(self) -> dict[str, Floats]:
-        names = list(next(iter(self._results.values())).columns())
-        stacked = self._gathered(lambda each: np.array(list(each.columns().values())))
-        return dict(zip(names, stacked, strict=True))
+    def positions_of(self, group: str) -> Integers:
+        return self._positions[group][self._results[group].positions_of("")]
 
     def _particulars(self) -> str:
         return f", in each of {len(self._results):,} groups by {self.job.settings['by']}"
-
-    def _gathered(self, values_of: Callable[[Result], Floats]) -> Floats:
-        parts = {group: values_of(each) for group, each in self._results.items()}
-        gathered = np.full((*next(iter(parts.values())).shape[:-1], len(self.rows)), np.nan)
-        for group, values in parts.items():
-            gathered[..., self._positions[group]] = values
-        return gathered

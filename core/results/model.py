@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from ..files import written_whole
 from ..job import Job, with_own_neighbours
 from ..methods import METHODS
 from ..options import Field, Option, Pairs, read_options
-
-if TYPE_CHECKING:
-    from .clustering import Clustering
 
 FORMAT = "spatialclust-model"
 VERSION = 1
@@ -64,7 +61,7 @@ class Model:
         ]
         self._tables = given or list(tables)
 
-    def apply(self, data: Any, **options: Any) -> Clustering:
+    def apply(self, data: Any, **options: Any) -> Any:
         """Put the rows of an array or frame into this model's clusters, under its own scaling."""
         from ..api import run_on
 

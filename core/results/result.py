@@ -16,7 +16,6 @@ from ..learned import Learned
 from ..methods.base import ClusterTable
 from ..study import Study, observations_of
 from .clustering import Clustering
-from .columns import output_columns
 from .indices import Indices
 from .model import Fitted
 from .profile import Profile
@@ -46,7 +45,7 @@ class Result(Clustering):
     ) -> None:
         """`names` are those of the model, if one was applied."""
         super().__init__(study.job, study.table)
-        self._kept, self._partition = study.kept, partition
+        self._kept, self.partition = study.kept, partition
         self._tuning, self._stages, self._learned = (
             choice.tuning,
             choice.fit.stages(),
@@ -84,26 +83,14 @@ class Result(Clustering):
 
     @cached_property
     def profile(self) -> Profile:
-        return Profile.of(self.observations(), self._partition.labels, self.k)
+        return Profile.of(self.observations(), self.partition.labels, self.k)
 
     @cached_property
     def names(self) -> list[str]:
         return list(self.profile.names)
 
-    @cached_property
-    def labels(self) -> Integers:
-        labels = np.zeros(len(self._kept), dtype=np.int64)
-        labels[self._kept] = self._partition.labels + 1
-        return labels
-
-    @cached_property
-    def memberships(self) -> Floats:
-        return self._on_all_rows(self._partition.memberships).T
-
-    def columns(self) -> dict[str, Floats]:
-        member_fields = self.job.settings["member_fields"]
-        columns = output_columns(self._partition, member_fields=member_fields)
-        return {name: self._on_all_rows(values) for name, values in columns.items()}
+    def positions_of(self, group: str) -> Integers:
+        return np.flatnonzero(self._kept)
 
     def observations(self) -> Observations:
         """The clustered rows' values, read again rather than kept."""
@@ -119,16 +106,9 @@ class Result(Clustering):
             return ""
         return f", m = {self.m:.4g}{' (automatic)' if self.job.settings['m'] is None else ''}"
 
-    def _on_all_rows(self, values: Floats) -> Floats:
-        if not self.left_out:
-            return values
-        spread = np.full((*values.shape[:-1], len(self._kept)), np.nan)
-        spread[..., self._kept] = values
-        return spread
-
     def _warnings(self, *, weak: bool) -> list[str]:
         warnings = []
-        if self._partition.fit.cycled and not self.converged:
+        if self.partition.fit.cycled and not self.converged:
             warnings.append(
                 "The fit did not converge: some rows go back and forth between clusters. "
                 "The best of those partitions is kept."

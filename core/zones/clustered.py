@@ -62,7 +62,7 @@ class Clustered:
     def _memberships(self) -> Floats:
         """(rows, k), as far as the fields tell: without MEMBER_n, the largest two."""
         each, fields = np.arange(1, self.clusters.max() + 1), self._table.columns.keys()
-        if set(members := list(map(member_field, each))) <= fields:
+        if set(members := list(map(member_field, each.tolist()))) <= fields:
             return np.nan_to_num(np.column_stack(list(map(self.numbers, members))))
         largest = self.numbers(MEMBERSHIP)[:, None] if MEMBERSHIP in fields else np.ones(1)
         memberships = largest * (self.clusters[:, None] == each)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from osgeo import gdal
 
-FIELDS = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
+FIELDS = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov"]
 
 
 def write_counties(folder: Path) -> Path:
@@ -16,10 +16,7 @@ def write_counties(folder: Path) -> Path:
     source = Path(libpysal.origin).with_name("examples") / "georgia" / "G_utm.shp"
     target = folder / "georgia.gpkg"
     target.unlink(missing_ok=True)
-    gdal.UseExceptions()
-    gdal.VectorTranslate(
-        str(target),
-        str(source),
-        options="-nln georgia -nlt PROMOTE_TO_MULTI -a_srs EPSG:26916",
-    )
+    with gdal.ExceptionMgr():
+        options = "-nln georgia -nlt PROMOTE_TO_MULTI -a_srs EPSG:26916"
+        gdal.VectorTranslate(str(target), str(source), options=options)
     return target

@@ -54,7 +54,7 @@ class NextSteps(QWidget):
             write_report(
                 result,
                 path,
-                lambda: source and sketch_of(source, result.k, mapping),
+                lambda: sketch_of(source, result.k, mapping) if source else None,
                 progress.part(0.5, 1),
             )
 
@@ -96,7 +96,7 @@ class NextSteps(QWidget):
             self.failed.emit(DataError("The layer no longer holds these results. Run it again."))
             return
         fields = [column for variable in result.job.variables for column in variable.columns]
-        open_tool("zones", {"INPUT": layer, "FIELDS": fields})
+        open_tool("zones", {"INPUT": layer, "FIELDS": fields, "SAMPLES": "TEMPORARY_OUTPUT"})
 
 
 def open_tool(name: str, parameters: dict[str, Any]) -> None:

@@ -53,6 +53,9 @@ class ResultsPage(QWidget):
             "Earlier", "The style that the layer had before.", self._use_style
         )
         self._map_label = QLabel("Map")
+        for each in self.look_buttons.values():
+            # Or the window would open wide enough for all of them at once.
+            each.hide()
 
         layout = QVBoxLayout(self)
         for widget in (self.summary, self.group_choice, self.clusters):

@@ -11,9 +11,11 @@ from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsFeatureRenderer,
     QgsGraduatedSymbolRenderer,
+    QgsMarkerSymbol,
     QgsProperty,
     QgsRendererCategory,
     QgsRendererRange,
+    QgsSingleSymbolRenderer,
     QgsSymbol,
 )
 from qgis.PyQt.QtGui import QColor
@@ -59,6 +61,13 @@ def _symbol(geometry: Qgis.GeometryType, colour: str, *, crowded: bool) -> QgsSy
     if geometry == Qgis.GeometryType.Point:
         plain.setSize(1.6 if crowded else 2.6)
     return plain
+
+
+def sampling_points_renderer() -> QgsFeatureRenderer:
+    """White, to stand out on a zone of any colour."""
+    return QgsSingleSymbolRenderer(
+        QgsMarkerSymbol.createSimple({"color": "white", "outline_color": "black", "size": "2.6"})
+    )
 
 
 def _clusters(legend: Legend, symbols: Symbols) -> QgsFeatureRenderer:

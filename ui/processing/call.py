@@ -17,6 +17,7 @@ from qgis.core import (
     QgsProcessingParameters,
     QgsProcessingUtils,
     QgsVectorLayer,
+    QgsWkbTypes,
 )
 from qgis.PyQt import sip
 
@@ -97,6 +98,10 @@ class Call(ExitStack):
         finally:
             # Only this closes the file, and a traceback would keep the sink alive.
             sip.delete(sink)
+        if self._context.willLoadLayerOnCompletion(layer_id):
+            # Points above polygons, or they would be hidden.
+            on_top = QgsWkbTypes.geometryType(wkb_type) == Qgis.GeometryType.Point
+            self._context.layerToLoadOnCompletionDetails(layer_id).layerSortKey = int(on_top)
         return str(layer_id)
 
     def write_table(

@@ -42,8 +42,9 @@ def parameter_for(option: Option) -> QgsProcessingParameterDefinition:
             label += " (blank is automatic)" if optional else ""
             # The range is left to the option, whose message says what is allowed.
             parameter = QgsProcessingParameterNumber(name, label, kind, default, optional, 0)
-            if isinstance(option, Number) and option.step < 0.01:
-                parameter.setMetadata({"widget_wrapper": {"decimals": _DECIMALS}})
+            if isinstance(option, Number):
+                decimals = _DECIMALS if option.step < 0.01 else 6 if option.step < 1 else 2
+                parameter.setMetadata({"widget_wrapper": {"decimals": decimals}})
         case Choice():
             parameter = QgsProcessingParameterEnum(
                 name,

@@ -18,7 +18,7 @@ from ...core.results.columns import CLUSTER
 from ...core.zones.options import ZONE_OPTIONS
 from ...core.zones.request import ZoneRequest
 from ..layers.legend import Legend
-from ..layers.renderers import CLUSTERS_LOOK
+from ..layers.renderers import CLUSTERS_LOOK, sampling_points_renderer
 from ..layers.shapes import geometries_of
 from ..layers.source import Source
 from .algorithm import Algorithm
@@ -76,23 +76,20 @@ class MakeZones(Algorithm):
         ]
         request = ZoneRequest.create(fields, options, source.fields.names())
         table = source.table(request.columns, call.progress.part(0, 0.2), shapes=True)
-        boundary = self._boundary and self._polygons_of(self._boundary, call)
+        boundary = self._polygons_of(self._boundary, call) if self._boundary else None
         zoning = request.make(table, boundary, call.progress.part(0.2, 0.9))
 
-        made = {OUTPUT: (zoning.zones(request.fields), Qgis.WkbType.MultiPolygon)}
+        zones = zoning.zones(request.fields)
+        names = self.record.names or [""] * zones.columns[CLUSTER].max()
+        legend = Legend([cluster_title(*each) for each in enumerate(names)], len(zones.geometries))
+        colours = CLUSTERS_LOOK.renderer(legend, Qgis.GeometryType.Polygon)
+        outputs = {OUTPUT: call.write_table(OUTPUT, *zones, Qgis.WkbType.MultiPolygon, source.crs)}
+        call.style(outputs[OUTPUT], lambda layer: layer.setRenderer(colours))
         if call.destination(SAMPLES):
-            made[SAMPLES] = zoning.samples(request.settings["samples_per_zone"]), Qgis.WkbType.Point
-        clusters = made[OUTPUT][0].columns[CLUSTER]
-        names = self.record.names or [""] * clusters.max()
-        legend = Legend([cluster_title(j, name) for j, name in enumerate(names)], len(clusters))
-        outputs = {}
-        for name, (features, wkb_type) in made.items():
-            outputs[name] = call.write_table(name, *features, wkb_type, source.crs)
+            samples = zoning.samples(request.settings["samples_per_zone"])
+            outputs[SAMPLES] = call.write_table(SAMPLES, *samples, Qgis.WkbType.Point, source.crs)
             call.style(
-                outputs[name],
-                lambda layer: layer.setRenderer(
-                    CLUSTERS_LOOK.renderer(legend, layer.geometryType())
-                ),
+                outputs[SAMPLES], lambda layer: layer.setRenderer(sampling_points_renderer())
             )
         return outputs
 
