@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,7 @@ _LARGEST_VALUE = 1e100
 _SMALLEST_RANGE = 1e-100
 # A range within this many roundings of the values is noise, which scaling would blow up.
 _ROUNDINGS = 8
+_FEWEST_ROWS_WITH_TOTALS = 5
 _COPY_ROWS = 8_192
 
 
@@ -86,6 +88,7 @@ def observe(
             f"Nothing to cluster: there is only one value in "
             f"{quoted([each.name for each in variables])}. Choose fields that vary."
         )
+    _refuse_totals(list(varying.values()), kept, rows)
     filled = int(kept.sum() - complete.sum())
     return Observations(
         list(varying), list(varying.values()), constants, kept, table, learned, filled
@@ -126,6 +129,21 @@ def _check_rules(variable: Variable, values: Floats, rows: RowNames) -> None:
                 f"In the {variable.kind()} '{variable.name}', {rule}, but {rows[position]} has "
                 f"{', '.join(f'{column} = {value:.10g}' for column, value in cells)}. "
                 "Correct it, or group the fields another way."
+            )
+
+
+def _refuse_totals(values: Sequence[Floats], kept: Mask, rows: RowNames) -> None:
+    """A spreadsheet's row of totals would take a cluster for itself and squeeze the others."""
+    lines = [line for each in values for line in each]
+    if len(lines) < 2 or len(lines[0]) < _FEWEST_ROWS_WITH_TOTALS:
+        return
+    for end in (0, -1):
+        if all(
+            line[end] and math.isclose(2 * line[end], line.sum(), rel_tol=1e-6) for line in lines
+        ):
+            raise DataError(
+                f"In every chosen field, {rows[np.flatnonzero(kept)[end]]} is the sum of all the "
+                "others. Remove that row of totals, or filter it out."
             )
 
 

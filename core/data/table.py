@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +15,8 @@ from ..arrays import Cells, Floats, Integers
 from ..errors import DataError
 
 _NAMES_LISTED = 12
+# What QGIS and pandas call a column that has no header.
+_MADE_UP_NAME = re.compile(r"field_\d+|Unnamed: \d+")
 # On no particular datum: a shift changes no distance, and may need a grid from the network.
 LONGITUDE_LATITUDE = "+proj=longlat +ellps=WGS84 +no_defs"
 
@@ -87,7 +90,10 @@ def find_field(wanted: object, available: Sequence[str]) -> str:
     if close := difflib.get_close_matches(folded(name), map(folded, available), n=1):
         meant = next(each for each in available if folded(each) == close[0])
         raise DataError(f"There is no field '{name}'. Did you mean '{meant}'?")
-    raise DataError(f"There is no field '{name}'. The fields are {quoted(available)}.")
+    message = f"There is no field '{name}'. The fields are {quoted(available)}."
+    if len(available) < 2 or any(map(_MADE_UP_NAME.fullmatch, available)):
+        message += " If the file has lines above its header, load it again without them."
+    raise DataError(message)
 
 
 def folded(name: str) -> str:

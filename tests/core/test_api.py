@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from io import StringIO
 
 import numpy as np
 import pandas as pd
@@ -172,6 +173,7 @@ def test_bad_requests_are_explained(frame, arguments, message):
         ([[1], [2], [1e300]], "row 2 holds 1e.300"),
         ([[0], [0], [1], [1], [1]], "only 2 rows"),
         (pd.DataFrame([[1, 2], [3, 5]], columns=["a", "a"]), "2 fields are called 'a'"),
+        ([[1, 5], [2, 1], [4, 2], [8, 3], [15, 11]], "row 4 is the sum of all the others"),
         (np.ones((3, 2001)), "limit is 2,000"),
         (np.broadcast_to(1.0, (10**9, 2)), "too many"),
     ],
@@ -179,6 +181,12 @@ def test_bad_requests_are_explained(frame, arguments, message):
 def test_bad_data_is_explained(data, message):
     with pytest.raises(sc.DataError, match=message):
         sc.cluster(data, k=3)
+
+
+def test_a_title_above_the_header_is_named_as_the_cause():
+    frame = pd.read_csv(StringIO("Survey 2026,,\nplot,depth,clay\nA,1,2\n"))
+    with pytest.raises(sc.DataError, match="lines above its header"):
+        sc.cluster(frame, ["depth"])
 
 
 def test_weights_can_be_typed():
