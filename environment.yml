@@ -15,7 +15,9 @@ dependencies:
   - pip:
       - bandit
       - mypy
+      - opencv-python-headless
       - pandas-stubs
+      - pysteps
       - ruff
       - scikit-fuzzy
       - tribble-clustering

@@ -1,15 +1,12 @@
 """FGWC with its neighbour search, beside libpysal's search alone; and how it grows."""
 
-import resource
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import shapely
-from measure import Line, timed
+from measure import Line, in_own_process, timed
 from scipy.spatial import KDTree
 
 import spatialclust as sc
@@ -36,17 +33,14 @@ def fit(frame: Any) -> Any:
     return sc.cluster(frame, range(10), "fgwc", K).memberships
 
 
-def whole_process_megabytes() -> float:
+def build_and_fit() -> None:
     fit(landscape(100_000, polygons=True))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
 
 def lines() -> Iterator[Line]:
     from libpysal.weights import Queen
 
-    # Forked from a fresh server, or the peak would be this process's.
-    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        peak = pool.submit(whole_process_megabytes).result()
+    _, peak = in_own_process(build_and_fit)
     areas = landscape(100_000, polygons=True)
     queen, _ = timed(lambda: Queen.from_dataframe(areas, use_index=False), 3)
     job = "FGWC, 100,000 polygons"

@@ -6,22 +6,13 @@ from tempfile import TemporaryDirectory
 
 import geopandas as gpd
 from measure import Line, blobs, timed
-from qgis.analysis import QgsNativeAlgorithms
-from qgis.core import QgsApplication
-
-import spatialclust
+from session import processing_session
 
 POINTS = 500_000
 
 
 def lines() -> Iterator[Line]:
-    application = QgsApplication([], False)
-    application.initQgis()
-    import processing  # It needs a running QGIS.
-
-    application.processingRegistry().addProvider(QgsNativeAlgorithms())
-    plugin = spatialclust.classFactory(None)
-    plugin.initProcessing()
+    processing = processing_session()
     values = blobs(POINTS)
     columns = {f"x{index}": column for index, column in enumerate(values.T)}
     with TemporaryDirectory() as folder:
@@ -45,5 +36,3 @@ def lines() -> Iterator[Line]:
         1,
     )
     yield Line("Web report, 500,000 points: size", size, "5 MB", 5, 1, "MB")
-    plugin.unload()
-    application.exitQgis()

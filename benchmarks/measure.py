@@ -1,9 +1,12 @@
 """Timing, memory, data and the table that every benchmark shares."""
 
+import resource
 import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import Any, NamedTuple
 
 from sklearn.datasets import make_blobs
@@ -24,7 +27,9 @@ class Line(NamedTuple):
         verdict = "" if self.target is None else _as_factor(self.target)
         if self.target is not None:
             verdict += ": met" if self.ours <= self.target * self.theirs else ": MISSED"
-        ours, theirs = (f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs))
+        ours, theirs = (
+            f"{float(f'{value:.3g}'):g} {self.unit}".strip() for value in (self.ours, self.theirs)
+        )
         cells = (self.job, ours, self.peer, theirs, _as_factor(self.ours / self.theirs), verdict)
         return f"| {' | '.join(cells)} | {self.remark} |"
 
@@ -61,6 +66,17 @@ def peak_megabytes(work: Callable[[], Any]) -> float:
         return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
+
+
+def in_own_process(work: Callable[[], Any]) -> tuple[Any, float]:
+    """The value, and the peak megabytes of the whole process."""
+    # Forked from a fresh server, or the peak would be this process's.
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, work).result()
+
+
+def _with_peak(work: Callable[[], Any]) -> tuple[Any, float]:
+    return work(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
 
 def blobs(rows: int, fields: int = 10, k: int = 8) -> Any:

@@ -7,6 +7,14 @@ from measure import HEADER
 
 if __name__ == "__main__":
     print(HEADER)
-    for name in sys.argv[1:] or ("fcm", "uncertain", "geography", "decisions", "layers"):
+    for name in sys.argv[1:] or (
+        "fcm",
+        "uncertain",
+        "geography",
+        "decisions",
+        "layers",
+        "rasters",
+        "nowcasting",
+    ):
         for line in import_module(name).lines():
             print(line, flush=True)

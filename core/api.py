@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .arrays import Floats
 from .choosing import DEFAULT_KS, NOT_FOR_SWEEPS, Sweep, sweep
 from .data.frames import Source, as_source
 from .data.table import folded
@@ -20,12 +22,16 @@ from .data.variables import (
     Variable,
 )
 from .errors import DataError, FitError, ModelError, OptionError, SpatialClustError
-from .job import Job, with_own_neighbours
+from .job import Job, find_method, with_own_neighbours
 from .methods.intuitionistic import c_oowifq, entropy_distance, oowifq
 from .methods.pfcm import picture_degrees
+from .nowcast import forecasting
+from .nowcast.forecasting import NOWCAST_OPTIONS
 from .optional import require
+from .options import read_options
 from .progress import SILENT
 from .results.clustering import Clustering
+from .results.columns import is_output_name
 from .results.grouped import GroupedResult
 from .results.model import Fitted, Model, load_model
 from .results.result import Result
@@ -49,11 +55,13 @@ __all__ = [
     "Sweep",
     "Trapezoid",
     "Triangle",
+    "backtest",
     "c_oowifq",
     "choose_k",
     "cluster",
     "entropy_distance",
     "load_model",
+    "nowcast",
     "oowifq",
     "picture_degrees",
     "zones",
@@ -126,7 +134,11 @@ def zones(
         fields = (
             [c for each in data.job.variables for c in each.columns] if fields is None else fields
         )
-        options, data = {"by": data.job.settings["by"], **options}, data.to_frame()
+        settings = data.job.settings
+        options, data = {"decimal": settings["decimal"], **options}, data.to_frame()
+        # A field named like an output has been renamed; GROUP_NO then stands in for it.
+        if settings["by"] in map(str, data.columns) and not is_output_name(settings["by"]):
+            options.setdefault("by", settings["by"])
     source = as_source(data)
     fields = [fields] if isinstance(fields, str) else fields
     request = ZoneRequest.create(
@@ -138,8 +150,10 @@ def zones(
     outlines = (
         None
         if boundary is None
-        else np.array(getattr(boundary, "geometry", [boundary]), dtype=object)
+        else np.array(getattr(boundary, "geometry", boundary), dtype=object, ndmin=1)
     )
+    if outlines is not None and not all(each is None or hasattr(each, "wkb") for each in outlines):
+        raise DataError("The boundary must be polygons: a GeoDataFrame, a GeoSeries or Shapely's.")
     zoning, frame = (
         request.make(table, outlines, SILENT),
         require("geopandas", "zones()").GeoDataFrame,
@@ -148,13 +162,28 @@ def zones(
     return ZoneFrames(*(frame(columns, geometry=shapes, crs=crs) for columns, shapes in made))
 
 
+def nowcast(frames: Any, steps: int = 3, **options: Any) -> Floats:
+    """Forecast (steps, height, width) from (time, height, width) frames by PFC-STAR.
+
+    NaN is no data. The options are `history`, `k` and `radius`; see docs/nowcasting.md.
+    """
+    settings = read_options(NOWCAST_OPTIONS, {"steps": steps, **options}, "A nowcast")
+    return forecasting.forecast(forecasting.as_frames(frames, settings), settings, SILENT)
+
+
+def backtest(frames: Any, steps: int = 3, **options: Any) -> forecasting.Backtest:
+    """The errors of `nowcast`, and of persistence, in forecasting the last known frames."""
+    settings = read_options(NOWCAST_OPTIONS, {"steps": steps, **options}, "A nowcast")
+    return forecasting.backtest(forecasting.as_frames(frames, settings), settings, SILENT)
+
+
 def run_on(
     data: Any, job_for: Callable[[Source], Job], saved: Mapping[str, Fitted] | None = None
 ) -> Any:
     source = as_source(data)
     job = job_for(source)
     result = run(job, source.table(job.columns, shapes=job.method.geographic), SILENT, saved)
-    result.source = source
+    result.attach(source)
     for warning in result.warnings:
         warnings.warn(warning, RuntimeWarning, stacklevel=3)
     return result
@@ -167,6 +196,6 @@ def _job(source: Source, fields: Fields, method: str, options: dict[str, Any]) -
         }
         suggested = () if options.get("groups") else source.default_fields()
         fields = [name for name in suggested if folded(name) not in roles]
-    elif isinstance(fields, str | int | Variable):
+    elif isinstance(fields, str | Integral | Variable):
         fields = [fields]
-    return Job.create(method, fields, with_own_neighbours(options), source.names)
+    return Job.create(find_method(method), fields, with_own_neighbours(options), source.names)

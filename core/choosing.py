@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Cells, Integers
+from .arrays import Cells, Floats, Integers
 from .data.table import Table
-from .engine.fuzziness import LADDER, promising_tuning
+from .engine.fuzziness import LADDER, is_merged, promising_tuning
 from .engine.fuzzy import first_match
 from .engine.loop import Loop
 from .engine.rows import Block
 from .engine.search import Search, Tuning
 from .engine.starts import spread_centres, weighted_samples
 from .engine.steps import Fit
-from .errors import OptionError
+from .errors import FitError, OptionError
 from .job import Job
 from .learned import Learned
 from .methods.fcm import FuzzyMeans
@@ -23,7 +23,7 @@ from .methods.shared_options import CLUSTERS
 from .optional import require
 from .progress import SILENT, Progress
 from .results.indices import Indices
-from .results.valleys import count_separate_groups
+from .results.valleys import count_separate_groups, grain_of
 from .study import Study, threads_for
 
 DEFAULT_KS = range(2, 11)
@@ -44,6 +44,7 @@ class Sweep:
     Attributes:
         best: the recommended k.
         clear: whether the data really falls into groups. If not, `best` is only the best cut.
+        fuzziness: the m to use with it, where the automatic one would miss a group.
         columns: "k", each index, and "separate_groups": how many real gaps keep apart at that k.
     """
 
@@ -51,6 +52,7 @@ class Sweep:
     clear: bool
     reason: str
     m: float
+    fuzziness: float | None
     columns: Mapping[str, Cells]
 
     def __repr__(self) -> str:
@@ -63,9 +65,9 @@ class Sweep:
 
 
 def sweep(job: Job, ks: Iterable[int], table: Table, progress: Progress) -> Sweep:
-    wanted = sorted({CLUSTERS.read(k) for k in ks})
+    wanted = sorted({CLUSTERS.read(k) for k in ks}) if isinstance(ks, Iterable) else []
     if len(wanted) < 2:
-        raise OptionError("Give at least two numbers of clusters to compare.")
+        raise OptionError("Give at least two numbers of clusters to compare, such as range(2, 9).")
     if job.settings["by"] is not None:
         raise OptionError("The number of clusters is chosen for one group at a time. Select one.")
     settings = {
@@ -79,25 +81,66 @@ def sweep(job: Job, ks: Iterable[int], table: Table, progress: Progress) -> Swee
         study = Study(replace(job, settings=settings), table, pool, Learned())
         most = max(study.count_distinct_rows(wanted[-1]), wanted[0])
         wanted = [k for k in wanted if k <= most]
-        lines, tuning = [], None
+        lines, tuning, grain = [], None, grain_of(study.rows)
         # Largest first: indices compare only at one m, and what suits the largest k suits all.
         for done, k in enumerate(reversed(wanted)):
             stretch = progress.part(done / len(wanted), (done + 1) / len(wanted))
             search = Search(study.method, study.rows, replace(study.plan(k), run_off=False))
             tuning = tuning or _tuning(search, settings, stretch.part(0, 0.5))
             fit = search.finish(tuning, stretch.part(0.5, 0.9))
+            if "m" in settings and is_merged(fit):
+                continue
             partition = study.method.partition(fit, study.loop(stretch.part(0.9, 1)))
             indices = Indices(partition, study.method.indices(partition))
             lines.append(
                 {
                     "k": k,
                     **indices,
-                    "separate_groups": count_separate_groups(study.rows, partition.labels),
+                    "separate_groups": count_separate_groups(study.rows, partition.labels, grain),
                 }
             )
-        fine = _count_among_fine_pieces(study, wanted[-1])
-    columns = {key: np.array([line[key] for line in reversed(lines)]) for key in lines[0]}
-    return Sweep(*_recommendation(columns, fine), m=fit.steps.m, columns=columns)
+        if not lines:
+            raise FitError(
+                f"At fuzziness m = {fit.steps.m:.4g} the centres merge for every k. "
+                "Leave the fuzziness automatic, or choose fewer or other fields."
+            )
+        columns = {key: np.array([line[key] for line in reversed(lines)]) for key in lines[0]}
+        groups = int(
+            max(_count_among_fine_pieces(study, wanted[-1], grain), *columns["separate_groups"])
+        )
+        best, reason = _by_gaps(columns["k"], groups) if groups > 1 else _by_indices(columns)
+        fuzziness, advice = (
+            _way_to_find(study, groups, grain, progress.part(1, 1))
+            if groups == best
+            else (None, "")
+        )
+    return Sweep(best, groups > 1, reason + advice, fit.steps.m, fuzziness, columns)
+
+
+def _way_to_find(
+    study: Study, groups: int, grain: Floats, progress: Progress
+) -> tuple[float | None, str]:
+    """A fuzzy fit may rather halve a large group than give a small one its own centre."""
+    search, settings = (
+        Search(study.method, study.rows, replace(study.plan(groups), run_off=False)),
+        study.job.settings,
+    )
+    usual = _tuning(search, settings, progress)
+    for m in (usual.m, *(rung for rung in LADDER if rung < usual.m and "m" in settings)):
+        fit = search.preview(Tuning(m, usual.easing), progress)
+        if (
+            count_separate_groups(search.sample, _nearest(fit, search.sample.block()), grain)
+            >= groups
+        ):
+            return (
+                (None, "")
+                if m == usual.m
+                else (
+                    m,
+                    f" Set the fuzziness to {m:.4g}, or a large group is cut up instead.",
+                )
+            )
+    return None, " Some are so small that a fit cuts up a large one instead; add a few clusters."
 
 
 def _tuning(search: Search, settings: Mapping[str, Any], progress: Progress) -> Tuning:
@@ -106,7 +149,7 @@ def _tuning(search: Search, settings: Mapping[str, Any], progress: Progress) -> 
     return promising_tuning(search, LADDER if settings["m"] is None else [settings["m"]], progress)
 
 
-def _count_among_fine_pieces(study: Study, most: int) -> int:
+def _count_among_fine_pieces(study: Study, most: int, grain: Floats) -> int:
     """A fit may split a large group before it gives a small one a centre; many more centres do."""
     pieces = study.count_distinct_rows(
         min(3 * most, len(study.rows) // _ROWS_PER_PIECE, CLUSTERS.high)
@@ -121,7 +164,7 @@ def _count_among_fine_pieces(study: Study, most: int) -> int:
         steps, spread_centres(steps, sample, pieces, 1, rng)
     )
     labels = np.concatenate(list(study.rows.map(lambda block: _nearest(fit, block), pieces)))
-    return count_separate_groups(study.rows, labels)
+    return count_separate_groups(study.rows, labels, grain)
 
 
 def _nearest(fit: Fit, block: Block) -> Integers:
@@ -129,23 +172,19 @@ def _nearest(fit: Fit, block: Block) -> Integers:
     return first_match(distances, distances.min(axis=0))
 
 
-def _recommendation(columns: Mapping[str, Cells], fine: int) -> tuple[int, bool, str]:
-    ks, groups = columns["k"], int(max(fine, *columns["separate_groups"]))
-    if groups > 1:
-        place = min(int(np.searchsorted(ks, groups)), len(ks) - 1)
-        best, gaps = (
-            int(ks[place]),
-            f"the data falls into {groups} groups with real gaps between them",
-        )
-        if groups > best:
-            return best, True, f"Try more than {best} clusters: {gaps}."
-        advice = "More clusters only cut those groups up."
-        if columns["separate_groups"][place] < groups:
-            advice = (
-                "Some are so small that a fit may cut up a large one instead. "
-                "If so, lower the fuzziness or add a few clusters."
-            )
-        return best, True, f"Use {best} clusters: {gaps}. {advice}"
+def _by_gaps(ks: Cells, groups: int) -> tuple[int, str]:
+    best = int(ks[min(int(np.searchsorted(ks, groups)), len(ks) - 1)])
+    gaps = f"the data falls into {groups} groups with real gaps between them."
+    return (
+        best,
+        f"Try more than {best} clusters: {gaps}"
+        if groups > best
+        else f"Use {best} clusters: {gaps}",
+    )
+
+
+def _by_indices(columns: Mapping[str, Cells]) -> tuple[int, str]:
+    ks = columns["k"]
     # PC and its relatives favour small k, so they have no vote.
     explained = columns["explained"]
     bend = explained - np.interp(ks, ks[[0, -1]], explained[[0, -1]])
@@ -156,4 +195,4 @@ def _recommendation(columns: Mapping[str, Cells], fine: int) -> tuple[int, bool,
         f"classes anyway, {best} clusters are the best compromise between silhouette, Xie-Beni "
         "and the bend in explained variance."
     )
-    return best, False, reason
+    return best, reason

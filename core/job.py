@@ -28,17 +28,12 @@ class Job:
     @classmethod
     def create(
         cls,
-        method_id: str,
+        method: type[Method],
         fields: Iterable[str | int | Variable],
         options: Mapping[str, Any],
         available: Sequence[str],
     ) -> Job:
         """Check all that can be checked without reading rows; `available` are the data's fields."""
-        method = METHODS.get(str(method_id).strip().lower())
-        if method is None:
-            raise OptionError(
-                f"There is no method '{method_id}'. Use one of {quoted(list(METHODS))}."
-            )
         settings = _settings(method, options)
         variables = _variables(method, list(fields), settings.get("groups") or (), available)
         if method.takes_uncertain_values():
@@ -66,6 +61,12 @@ class Job:
         if named["order_by"] in [variable.name for variable in self.variables]:
             del named["order_by"]
         return list(dict.fromkeys([*clustered, *filter(None, named.values())]))
+
+
+def find_method(name: str) -> type[Method]:
+    if (method := METHODS.get(str(name).strip().lower())) is None:
+        raise OptionError(f"There is no method '{name}'. Use one of {quoted(list(METHODS))}.")
+    return method
 
 
 def with_own_neighbours(options: Mapping[str, Any]) -> dict[str, Any]:

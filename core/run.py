@@ -38,7 +38,10 @@ def run(
     with threads_for(job) as pool:
         if (field := job.settings["by"]) is None:
             return _run_one(job, table, pool, progress, saved[""] if saved else None)
-        table = _with_numbers(job, table)
+        table, alone = (
+            _with_numbers(job, table),
+            replace(job, settings={**job.settings, "by": None}),
+        )
         groups, results, skipped = split_by(table.columns[field], field), {}, {}
         for done, (group, positions) in enumerate(groups.items()):
             stretch = progress.part(done / len(groups), (done + 1) / len(groups))
@@ -46,7 +49,7 @@ def run(
                 if saved is not None and group not in saved:
                     raise TooLittleData("The model has no such group.")
                 results[group] = _run_one(
-                    job, table.subset(positions), pool, stretch, saved[group] if saved else None
+                    alone, table.subset(positions), pool, stretch, saved[group] if saved else None
                 )
             except (TooLittleData, FitError) as error:
                 skipped[group] = str(error)

@@ -61,7 +61,9 @@ class Study:
         self.method = job.method(data, settings)
         field = settings.get("sites")
         self.sites = {} if field is None else split_by(table.columns[field][data.kept], field)
-        self.rows = Rows(self.method.matrix, pool, sites=list(self.sites.values()))
+        self.rows = Rows(
+            self.method.matrix, pool, self.method.row_weights, sites=list(self.sites.values())
+        )
 
     def loop(self, progress: Progress) -> Loop:
         return Loop(self.rows, self.job.settings["tol"], self.job.settings["max_iter"], progress)

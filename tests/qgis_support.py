@@ -4,6 +4,7 @@ import time
 
 import geopandas as gpd
 import numpy as np
+from osgeo import gdal
 from qgis.core import (
     QgsApplication,
     QgsFeature,
@@ -61,6 +62,28 @@ def memory_layer(shape="Polygon", width=6, **columns):
 def large_layer(rows=40_000):
     values, _ = blobs(rows, fields=2)
     return memory_layer("Point", 200, a=values[:, 0].tolist(), b=values[:, 1].tolist())
+
+
+def scene(noise=2):
+    """Two bands of 30 by 36 pixels, in three upright stripes."""
+    return np.random.default_rng(0).normal(np.repeat([0, 10, 20], 12), noise, (2, 30, 36))
+
+
+def write_raster(path, values, pixel=1, west=0, kind=gdal.GDT_Float64):
+    count, height, width = values.shape
+    with (
+        gdal.ExceptionMgr(),
+        gdal.GetDriverByName("GTiff").Create(str(path), width, height, count, kind) as file,
+    ):
+        file.SetGeoTransform((west, pixel, 0, 30, 0, -pixel))
+        file.SetProjection("EPSG:3857")
+        file.WriteArray(values)
+    return str(path)
+
+
+def pixels(path):
+    with gdal.ExceptionMgr():
+        return gdal.Open(str(path)).ReadAsArray()
 
 
 def saved(layer, path):

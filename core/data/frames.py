@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Cells, Floats
+from ..arrays import Cells, Floats, Integers
 from ..errors import DataError
 from ..optional import require
 from ..results.columns import WHOLE_FIELDS, carried_names
@@ -45,6 +45,9 @@ class ArraySource:
         columns = {name: self._array[:, int(name)] for name in names}
         return Table(columns, RowNames(range(len(self._array))))
 
+    def subset(self, positions: Integers) -> ArraySource:
+        return ArraySource(self._array[positions])
+
     def frame(self) -> Any:
         return require("pandas", "to_frame()").DataFrame(self._array)
 
@@ -70,6 +73,9 @@ class FrameSource:
     def table(self, names: Sequence[str], *, shapes: bool = False) -> Table:
         columns = {name: _cells(self._frame.iloc[:, self.names.index(name)]) for name in names}
         return Table(columns, RowNames(self._frame.index), _shapes(self._frame) if shapes else None)
+
+    def subset(self, positions: Integers) -> FrameSource:
+        return FrameSource(self._frame.iloc[positions])
 
     def frame(self) -> Any:
         return self._frame

@@ -14,7 +14,7 @@ from ..errors import DataError, TooLittleData
 from ..learned import Learned
 from ..options import Settings
 from .cells import to_numbers
-from .table import RowNames, Table, quoted
+from .table import PIXEL, RowNames, Table, quoted
 from .variables import Exact, Variable
 
 # Beyond these, squares overflow or vanish.
@@ -58,7 +58,7 @@ def observe(
     present = [np.isfinite(each).all(axis=0) for each in values]
     for variable, each, there in zip(variables, values, present, strict=True):
         if not there.all():
-            _check_gaps(variable, each, rows, missing)
+            _check_gaps(variable, each, rows, missing, learned)
             each[:, ~there] = np.nan
         _check_rules(variable, each, rows)
 
@@ -88,7 +88,8 @@ def observe(
             f"Nothing to cluster: there is only one value in "
             f"{quoted([each.name for each in variables])}. Choose fields that vary."
         )
-    _refuse_totals(list(varying.values()), kept, rows)
+    if rows.noun != PIXEL and table.whole is None and not learned.is_saved:
+        _refuse_totals(list(varying.values()), kept, rows)
     filled = int(kept.sum() - complete.sum())
     return Observations(
         list(varying), list(varying.values()), constants, kept, table, learned, filled
@@ -107,9 +108,11 @@ def _read(table: Table, variables: Sequence[Variable], decimal: str) -> list[Flo
     return np.split(values, np.cumsum([len(variable.columns) for variable in variables[:-1]]))
 
 
-def _check_gaps(variable: Variable, values: Floats, rows: RowNames, missing: str) -> None:
+def _check_gaps(
+    variable: Variable, values: Floats, rows: RowNames, missing: str, learned: Learned
+) -> None:
     gaps = ~np.isfinite(values)
-    if gaps.any(axis=0).all():
+    if gaps.any(axis=0).all() and not learned.is_saved:
         empty = variable.columns[gaps.sum(axis=1).argmax()]
         raise TooLittleData(f"Field '{empty}' has no values. Leave it out.")
     if missing == "error":
@@ -139,7 +142,10 @@ def _refuse_totals(values: Sequence[Floats], kept: Mask, rows: RowNames) -> None
         return
     for end in (0, -1):
         if all(
-            line[end] and math.isclose(2 * line[end], line.sum(), rel_tol=1e-6) for line in lines
+            line[end]
+            and math.isclose(2 * line[end], line.sum(), rel_tol=1e-6)
+            and np.count_nonzero(line) >= _FEWEST_ROWS_WITH_TOTALS
+            for line in lines
         ):
             raise DataError(
                 f"In every chosen field, {rows[np.flatnonzero(kept)[end]]} is the sum of all the "

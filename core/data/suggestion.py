@@ -12,8 +12,8 @@ from .cells import is_empty, is_number
 PREVIEW_ROWS = 500
 
 _CODE_NAME = re.compile(
-    r"(.*[\W_])?(f?id|[gu]u?id|objectid|geoid\d*|fips|zip|key|cat|index|unnamed: \d+)"
-    r"|id[\W_].*|.*(code|fips)\d*",
+    r"(.*[\W_])?(f?id|[gu]u?id|objectid|geoid\d*|zip|cat|no|insee.*|unnamed: \d+)"
+    r"|(id|cod|code)[\W_].*|.*(code|fips)\d*|index|tract|.*[^rn]key|key",
     re.IGNORECASE,
 )
 _CAMEL_CASE_CODE = re.compile(r".*[a-z](ID|Id|Key)")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Cells, Floats, Integers
 from ..errors import DataError
 
+PIXEL = "pixel"
 _NAMES_LISTED = 12
 # What QGIS and pandas call a column that has no header.
 _MADE_UP_NAME = re.compile(r"field_\d+|Unnamed: \d+")
@@ -60,12 +61,20 @@ class Table:
     columns: Mapping[str, Cells]
     rows: RowNames
     shapes: Shapes | None = None
+    # Of pixels: each column's mean over the moving window.
+    neighbour_means: Mapping[str, Floats] | None = None
+
+    # Of a subset: the table that it was taken from, and its rows' positions there.
+    whole: tuple[Table, Integers] | None = None
+    # What has been read against this table's rows, for its subsets to share.
+    cache: dict[str, Any] = field(default_factory=dict)
 
     def subset(self, positions: Integers) -> Table:
         return Table(
             {name: cells[positions] for name, cells in self.columns.items()},
             replace(self.rows, ids=self.rows.as_array[positions]),
             self.shapes and self.shapes.subset(positions),
+            whole=(self, positions),
         )
 
 

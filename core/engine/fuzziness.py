@@ -48,7 +48,7 @@ def choose_fit(search: Search, m: float | None, progress: Progress) -> Choice:
         choice = _first_clear(search, [m], -np.inf, progress)
     else:
         fit = search.finish(Tuning(m), progress)
-        choice = Choice(fit, Tuning(m)) if _separation(fit) >= _MERGED else None
+        choice = Choice(fit, Tuning(m)) if not is_merged(fit) else None
     if choice is not None:
         return choice
     lower = [rung for rung in LADDER if m is not None and rung < m]
@@ -59,8 +59,13 @@ def choose_fit(search: Search, m: float | None, progress: Progress) -> Choice:
         )
     raise FitError(
         f"The data shows no clear grouping into {search.k} clusters: the centres merge at every "
-        "fuzziness. Ask for fewer clusters, or choose fewer or other fields."
+        "fuzziness. Ask for fewer clusters, or choose fewer or other fields. An extreme value "
+        "can cause this too; in a geographic method, so can too much influence of the neighbours."
     )
+
+
+def is_merged(fit: Fit) -> bool:
+    return _separation(fit) < _MERGED
 
 
 def promising_tuning(search: Search, ladder: Sequence[float], progress: Progress) -> Tuning:

@@ -155,9 +155,10 @@ class Neighbourhood:
     def _read(self, option: str, what: str) -> Links | None:
         if (given := self._settings.get(option)) is None:
             return None
-        field = self._settings["id_field"]
-        ids = self._table.rows.ids if field is None else self._table.columns[field]
-        links = read_pairs(given, what, ids, self._rows, self._settings)
+        table, positions = self._table.whole or (self._table, np.arange(len(self._table.rows)))
+        if option not in table.cache:
+            table.cache[option] = read_pairs(given, what, table, self._settings)
+        links = table.cache[option].among(positions[self._rows])
         return (
             _both_ways(replace(links, values=_positive(links.values)))
             if option == "distances"

@@ -47,6 +47,18 @@ class Links:
     def where(self, wanted: Mask) -> Links:
         return Links(self.count, self.targets[wanted], self.sources[wanted], self.values[wanted])
 
+    def among(self, rows: Integers) -> Links:
+        """Those between `rows`, numbered in that order. The links must be sorted by target."""
+        starts, ends = (np.searchsorted(self.targets, rows, side) for side in ("left", "right"))
+        counts = ends - starts
+        taken = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
+        order = rows.argsort()
+        sources = order[
+            np.minimum(np.searchsorted(rows, self.sources[taken], sorter=order), len(rows) - 1)
+        ]
+        links = Links(len(rows), np.arange(len(rows)).repeat(counts), sources, self.values[taken])
+        return links.where(rows[sources] == self.sources[taken])
+
     def unweighted(self) -> Links:
         return replace(self, values=np.broadcast_to(1.0, len(self.values)))
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array, issparse
 
 from ..arrays import Cells, Floats, Integers
-from ..data.cells import as_label, is_empty, to_numbers
+from ..data.cells import as_label, to_numbers
 from ..data.frames import as_source
 from ..data.table import Table, TableSource
 from ..errors import DataError
@@ -15,85 +15,119 @@ from ..options import Settings
 from .links import Links, check_count
 
 _LIST_COLUMNS = 3
+Entries = tuple[Integers, Integers, Floats]
 
 
-def read_pairs(
-    given: Any, what: str, ids: Sequence[Any] | Cells, rows: Integers, settings: Settings
-) -> Links:
-    """The links among `rows`, numbered in that order. `ids` are how a table names all the rows."""
-    # libpysal's weights hold their matrix as `sparse`.
-    matrix = given if hasattr(given, "iloc") else getattr(given, "sparse", given)
-    if issparse(matrix):
-        _require_square(matrix.shape, len(ids), what)
-        entries = coo_array(matrix)
-        targets, sources, values = entries.row, entries.col, entries.data.astype(float)
-    else:
-        targets, sources, values = _entries(_as_table(given), what, ids, settings)
+def read_pairs(given: Any, what: str, table: Table, settings: Settings) -> Links:
+    """The links among all of the table's rows, sorted by target."""
+    field = settings["id_field"]
+    reader = _Reader(
+        what, table.rows.as_array if field is None else table.columns[field], settings["decimal"]
+    )
+    targets, sources, values = reader.entries(given)
     if (values < 0).any():
-        at = (values < 0).argmax()
-        raise DataError(
-            f"{what}: the value from {ids[targets[at]]} to {ids[sources[at]]} is negative."
-        )
-    numbers = np.full(len(ids) + 1, -1)
-    numbers[rows] = np.arange(len(rows))
-    links = Links(len(rows), numbers[targets], numbers[sources], values)
-    known = (links.targets >= 0) & (links.sources >= 0) & np.isfinite(values)
-    return links.where(known & (links.targets != links.sources))
-
-
-def _as_table(given: Any) -> Table:
-    if isinstance(given, TableSource):
-        return given.read()
-    source = as_source(given)
-    return source.table(source.names)
-
-
-def _entries(
-    table: Table, what: str, ids: Sequence[Any] | Cells, settings: Settings
-) -> tuple[Integers, Integers, Floats]:
-    names, height = list(table.columns), len(table.rows)
-
-    def numbers(name: str) -> Floats:
-        return to_numbers(table.columns[name], name, table.rows, settings["decimal"])
-
-    if len(names) == _LIST_COLUMNS and not height == len(ids) == _LIST_COLUMNS:
-        origins, destinations = (_positions(table.columns[name], ids, what) for name in names[:2])
-        if not ((origins >= 0) & (destinations >= 0)).any() and settings["by"] is None:
-            raise DataError(
-                f"{what}: no pair of '{names[0]}' and '{names[1]}' matches the rows. "
-                "Name the field that holds these ids (id_field)."
-            )
-        return origins, destinations, numbers(names[2])
-
-    check_count(height**2, f"Give {what.lower()} as a list of origin, destination and value.")
-    labelled = len(names) == height + 1
-    labels = table.columns[names.pop(0)] if labelled else np.asarray(table.rows.ids)
-    places = (
-        _positions(labels, ids, what) if labelled or table.rows.noun == "row" else np.empty(0, int)
+        origin, destination = (reader.ids[end[(values < 0).argmax()]] for end in (targets, sources))
+        raise DataError(f"{what}: the value from {origin} to {destination} is negative.")
+    usable = np.flatnonzero(
+        (targets >= 0) & (sources >= 0) & (targets != sources) & np.isfinite(values)
     )
-    if len(set(places.tolist()) - {-1}) < len(ids) or len(names) != height:
-        _require_square((height, len(names) + (labelled and height != len(ids))), len(ids), what)
-        places = np.arange(height)
-    values = np.array([numbers(name) for name in names]).T
-    return places.repeat(height), np.tile(places, height), values.ravel()
+    usable = usable[targets[usable].argsort(kind="stable")]
+    return Links(len(table.rows), targets[usable], sources[usable], values[usable])
 
 
-def _positions(labels: Cells, ids: Sequence[Any] | Cells, what: str) -> Integers:
-    """The row that each label names, or -1."""
-    positions: dict[str, int] = {}
-    for position, each in enumerate(ids):
-        if not is_empty(each) and positions.setdefault(as_label(each), position) != position:
-            raise DataError(
-                f"{what}: the id {each} belongs to several rows. Name a unique id_field."
-            )
-    return np.array(
-        [positions.get(as_label(label), -1) for label in labels.tolist()], dtype=np.int64
-    )
+class _Reader:
+    """Gives the rows' positions; -1 for an id that is not among them, as after a selection."""
 
+    def __init__(self, what: str, ids: Cells, decimal: str) -> None:
+        self.ids, self._what, self._decimal = ids, what, decimal
 
-def _require_square(shape: tuple[int, ...], count: int, what: str) -> None:
-    if shape != (count, count):
-        raise DataError(
-            f"{what} has {shape[0]:,} rows and {shape[1]:,} columns. It must have {count:,} "
-            "of each, or three columns: origin, destination and value."
+    def entries(self, given: Any) -> Entries:
+        is_frame = hasattr(given, "iloc")
+        # libpysal's weights hold their matrix as `sparse`, and their ids beside it.
+        if issparse(matrix := given if is_frame else getattr(given, "sparse", given)):
+            labels = getattr(given, "id_order", getattr(given, "unique_ids", None))
+            places, sparse = self._places(labels, matrix.shape), coo_array(matrix)
+            return places[sparse.row], places[sparse.col], sparse.data.astype(float)
+        table = (
+            given.read()
+            if isinstance(given, TableSource)
+            else (source := as_source(given)).table(source.names)
         )
+        if (
+            len(table.columns) == _LIST_COLUMNS
+            and not len(table.rows) == len(self.ids) == _LIST_COLUMNS
+        ):
+            return self._listed(table)
+        return self._square(table, given.index if is_frame else None)
+
+    def _listed(self, table: Table) -> Entries:
+        first, second, value = table.columns
+        origins, destinations = (self._positions(table.columns[name]) for name in (first, second))
+        named = {
+            as_label(each) for name in (first, second) for each in table.columns[name].tolist()
+        }
+        is_off_by_one = self.ids.dtype.kind == "i" and any(
+            named == {str(each + shift) for each in self.ids.tolist()} for shift in (-1, 1)
+        )
+        if is_off_by_one or not ((origins >= 0) & (destinations >= 0)).any():
+            raise DataError(
+                f"{self._what}: the ids in '{first}' and '{second}' are not those of the rows. "
+                "Name the field that holds them (id_field)."
+            )
+        return origins, destinations, self._numbers(table, value)
+
+    def _square(self, table: Table, labels: Sequence[Any] | Cells | None) -> Entries:
+        names, height = list(table.columns), len(table.rows)
+        check_count(
+            height**2, f"Give {self._what.lower()} as a list of origin, destination and value."
+        )
+        if len(names) == height + 1 and height >= len(self.ids):
+            labels = table.columns[names.pop(0)]
+        places = self._places(labels, (height, len(names)))
+        # Columns that carry the same ids may stand in an order of their own.
+        headed = labels is not None and set(map(as_label, labels)) == set(map(as_label, names))
+        across = self._places(names, (height, height)) if headed else places
+        values = np.array([self._numbers(table, name) for name in names]).T
+        return places.repeat(height), np.tile(across, height), values.ravel()
+
+    def _places(self, labels: Sequence[Any] | Cells | None, shape: tuple[int, ...]) -> Integers:
+        """The row behind each line of a matrix: by its labels, or else by its position."""
+        count, texts = len(self.ids), [] if labels is None else list(map(as_label, labels))
+        counted = list(map(str, range(shape[0])))
+        if (
+            texts == counted
+            and (own := list(map(as_label, self.ids.tolist()))) != counted
+            and set(own) == set(counted)
+        ):
+            raise DataError(
+                f"{self._what} is numbered from 0, and so is the data, in another order. Give a "
+                "plain array or sparse matrix in the data's order, or sort the data by its index."
+            )
+        by_position = texts in ([], counted) and (not texts or shape[0] == count)
+        if shape[0] != shape[1] or (by_position and shape[0] != count):
+            raise DataError(
+                f"{self._what} has {shape[0]:,} rows and {shape[1]:,} columns. It must have "
+                f"{count:,} of each, or three columns: origin, destination and value."
+            )
+        if by_position:
+            return np.arange(count)
+        places = self._positions(texts)
+        if len(absent := np.setdiff1d(range(count), places)):
+            raise DataError(
+                f"{self._what} has no line for the id {self.ids[absent[0]]}. "
+                "Name the field that holds its ids (id_field)."
+            )
+        return places
+
+    def _positions(self, labels: Sequence[Any] | Cells) -> Integers:
+        positions: dict[str, int] = {}
+        for position, each in enumerate(self.ids.tolist()):
+            known = each is not None and each == each
+            if known and positions.setdefault(as_label(each), position) != position:
+                raise DataError(
+                    f"{self._what}: the id {each} belongs to several rows. Name a unique id_field."
+                )
+        return np.array([positions.get(as_label(label), -1) for label in labels], dtype=np.int64)
+
+    def _numbers(self, table: Table, name: str) -> Floats:
+        return to_numbers(table.columns[name], name, table.rows, self._decimal)

@@ -1,5 +1,6 @@
 """The clustering methods. To add one, write its file and name it in `METHODS`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..options import Field, Option
@@ -36,10 +37,10 @@ METHODS: dict[str, type[Method]] = {
 }
 
 
-def options_of_any_method() -> list[Option]:
+def options_of_any_method(methods: Iterable[type[Method]] = METHODS.values()) -> list[Option]:
     """For a form that serves every method. Where their defaults differ, it has none."""
     merged: dict[str, Option] = {}
-    for method in METHODS.values():
+    for method in methods:
         for option in method.options():
             if (first := merged.setdefault(option.name, option)).default != option.default:
                 merged[option.name] = replace(first, default=None)

@@ -44,6 +44,8 @@ class Method(ABC):
 
     # The data as the steps see it, in a block's layout.
     matrix: Floats
+    # How much each row counts while the starts compete, if not all alike.
+    row_weights: Floats | None = None
 
     def __init__(self, data: Observations, settings: Settings) -> None:
         self.settings, self.learned = settings, data.learned

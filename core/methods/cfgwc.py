@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import EPSILON, Floats, Integers
 from ..data.observations import Observations
 from ..engine.loop import Loop
 from ..engine.rows import Block
@@ -41,12 +41,13 @@ class CFGWC(FGWC):
                 f"{data.table.rows.count(focused)}, too few for {settings['k']} clusters."
             )
         self._focus: Floats = np.clip((context - lowest) / (highest - lowest), 0, 1)
+        self.row_weights = self._focus**2
 
     def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit:
-        """As (f u)^m is f^m u^m, the context is a weight on each row."""
+        """As (f u)^m is f^m u^m, the context is a weight on each row: f^2 so far, now f^m."""
         if not self.is_sample(loop):
-            weights = self._focus**fit.steps.m * loop.rows.block().weights
-            loop = replace(loop, rows=replace(loop.rows, weights=weights))
+            exact = np.where(self._focus > EPSILON, self._focus, 1) ** (fit.steps.m - 2)
+            loop = replace(loop, rows=replace(loop.rows, weights=exact * loop.rows.block().weights))
         return super().refine(fit, loop, easing)
 
     def without_geography(self, fit: Fit, loop: Loop, easing: float) -> Fit:

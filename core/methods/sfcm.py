@@ -14,6 +14,7 @@ from .fcm import FCM, FuzzyMeans
 from .geographic import Geographic
 from .geographic_options import GEO_WEIGHT, NEIGHBOUR_OPTIONS
 
+SFCM_GEO_WEIGHT = replace(GEO_WEIGHT, default=0.7, high=10)
 BETA = Number(
     name="beta",
     label="Sharpening (beta)",
@@ -63,7 +64,7 @@ class SFCM(Geographic):
         "For zones and smooth maps: each feature's values are weighed with its neighbours' mean."
     )
     own_options = (
-        replace(GEO_WEIGHT, default=0.7, high=10),
+        SFCM_GEO_WEIGHT,
         *FCM.own_options,
         BETA,
         *NEIGHBOUR_OPTIONS,

@@ -50,6 +50,13 @@ GROUPS = Groups(
     "Other fields are grouped by their suffixes.",
     basic=True,
 )
+DECIMAL = Choice(
+    name="decimal",
+    label="Decimal mark",
+    help="For numbers stored as text. Needed only where a value such as 1,234 is ambiguous.",
+    default="auto",
+    choices={"auto": "Automatic", "point": "Point", "comma": "Comma"},
+)
 INPUT_OPTIONS = (
     Choice(
         name="missing",
@@ -58,13 +65,7 @@ INPUT_OPTIONS = (
         default="skip",
         choices={"skip": "Leave the row out", "mean": "Use the field's mean", "error": "Stop"},
     ),
-    Choice(
-        name="decimal",
-        label="Decimal mark",
-        help="For numbers stored as text. Needed only where a value such as 1,234 is ambiguous.",
-        default="auto",
-        choices={"auto": "Automatic", "point": "Point", "comma": "Comma"},
-    ),
+    DECIMAL,
 )
 BY = Field(
     name="by",

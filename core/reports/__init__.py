@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from ..files import written_whole
 from ..progress import Progress
+from .markup import is_web_page
 from .page import page_lines
-from .sketch import Sketch
+from .sketch import Image, Sketch
 from .text import text_lines
 
 if TYPE_CHECKING:
@@ -19,11 +20,11 @@ if TYPE_CHECKING:
 def write_report(
     result: Clustering,
     path: str | os.PathLike[str],
-    sketch: Callable[[], Sketch | None],
+    sketch: Callable[[], Sketch | Image | None],
     progress: Progress,
 ) -> None:
     """A web page for a path that ends in .html or .htm, and otherwise text."""
-    as_page = os.fspath(path).lower().endswith((".html", ".htm"))
+    as_page = is_web_page(path)
     with written_whole(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(
             page_lines(result, sketch(), progress) if as_page else text_lines(result, progress)

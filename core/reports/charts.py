@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from io import BytesIO
 from threading import Lock
@@ -34,7 +35,9 @@ def new_figure(width: float, height: float) -> Any:
 def as_image(figure: Any, kind: str) -> bytes:
     """In "svg", text stays text, for the viewer to draw in a font that has its script."""
     image = BytesIO()
-    with _SAVING, require("matplotlib", "A chart").rc_context({"svg.fonttype": "none"}):
+    text_as_text = require("matplotlib", "A chart").rc_context({"svg.fonttype": "none"})
+    with _SAVING, text_as_text, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(image, format=kind, dpi=130, facecolor="white")
     return image.getvalue()
 

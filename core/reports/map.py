@@ -8,7 +8,7 @@ from ..arrays import Cells
 from ..optional import require
 from .charts import new_figure
 from .colours import NOT_CLUSTERED, cluster_colours
-from .sketch import Sketch
+from .sketch import Image, Sketch
 
 _WIDTH, _TALLEST = 8.0, 6.5
 _MOST_OUTLINED = 3_000
@@ -57,6 +57,21 @@ def map_chart(sketch: Sketch, k: int) -> Any:
     axes.update_datalim([(west, south), (east, north)])
     axes.margins(0.02)
     axes.autoscale_view()
+    return figure
+
+
+def image_chart(image: Image, k: int) -> Any:
+    height, width = image.labels.shape
+    figure = new_figure(
+        _WIDTH, float(np.clip(_WIDTH * image.aspect * height / width, 1.5, _TALLEST))
+    )
+    axes = figure.add_subplot()
+    axes.set_axis_off()
+    axes.imshow(
+        _rgb(np.array(["#ffffff", *cluster_colours(k)]))[image.labels],
+        aspect=image.aspect,
+        interpolation="nearest",
+    )
     return figure
 
 

@@ -1,15 +1,52 @@
 """Pieces of HTML. Every plain string is escaped; only `Markup` goes in as it is."""
 
+import os
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
 from .charts import as_image
 
+_HEAD = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 860px;
+ margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+h1 { font-size: 1.9rem; margin-bottom: 0 }
+h2 { font-size: 1.25rem; margin-top: 2.4rem; border-bottom: 1px solid #ccc }
+h2.group { font-size: 1.6rem; border-bottom: 3px solid #444 }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; min-width: 60% }
+th, td { padding: .25rem .7rem; border-bottom: 1px solid #e6e6e6; text-align: left;
+ vertical-align: top }
+tbody th { font-weight: normal }
+.numbers td, .numbers thead th + th { text-align: right; white-space: nowrap }
+.scrolling, pre { overflow-x: auto }
+figure { margin: 1rem 0; break-inside: avoid } img { width: 100% }
+figcaption, .aside { color: #555; font-size: .9rem }
+.warning { background: #fff4e0; border-left: 4px solid #e69f00; padding: .4rem .8rem }
+.swatch { display: inline-block; width: .9em; height: .9em; margin-right: .45em;
+ border-radius: 2px; print-color-adjust: exact }
+pre { background: #f5f5f5; padding: .8rem }
+</style>
+"""
+
 
 class Markup(str):
     __slots__ = ()
+
+
+def is_web_page(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith((".html", ".htm"))
+
+
+def web_page(title: str, pieces: Iterable[Markup]) -> Iterator[str]:
+    yield f"{_HEAD}{tag('title', title)}</head><body>\n"
+    yield from (f"{piece}\n" for piece in pieces)
+    yield "</body></html>\n"
 
 
 def tag(name: str, *children: object, **attributes: str) -> Markup:

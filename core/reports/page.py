@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.cells import to_numbers
+from ..data.table import PIXEL
 from ..data.variables import Exact
 from ..job import Job
 from ..options import Pairs
@@ -16,9 +17,9 @@ from ..progress import Progress
 from ..results.indices import INDICES
 from .charts import MOST_TRAITS, distribution_chart, profile_chart, sweep_chart
 from .colours import NOT_CLUSTERED, cluster_colours
-from .map import map_chart
-from .markup import Markup, picture, table, tag
-from .sketch import Sketch
+from .map import image_chart, map_chart
+from .markup import Markup, picture, table, tag, web_page
+from .sketch import Image, Sketch
 from .wording import TABLE_TITLES, described, fit_of, settings_of
 
 if TYPE_CHECKING:
@@ -29,32 +30,6 @@ if TYPE_CHECKING:
 _ROWS_LISTED = 15
 _GROUPS_IN_FULL = 12
 _UNCERTAIN = 0.8
-_HEAD = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Cluster report</title><style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 860px;
- margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
-h1 { font-size: 1.9rem; margin-bottom: 0 }
-h2 { font-size: 1.25rem; margin-top: 2.4rem; border-bottom: 1px solid #ccc }
-h2.group { font-size: 1.6rem; border-bottom: 3px solid #444 }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; min-width: 60% }
-th, td { padding: .25rem .7rem; border-bottom: 1px solid #e6e6e6; text-align: left;
- vertical-align: top }
-tbody th { font-weight: normal }
-.numbers td, .numbers thead th + th { text-align: right; white-space: nowrap }
-.scrolling, pre { overflow-x: auto }
-figure { margin: 1rem 0; break-inside: avoid } img { width: 100% }
-figcaption, .aside { color: #555; font-size: .9rem }
-.warning { background: #fff4e0; border-left: 4px solid #e69f00; padding: .4rem .8rem }
-.swatch { display: inline-block; width: .9em; height: .9em; margin-right: .45em;
- border-radius: 2px; print-color-adjust: exact }
-pre { background: #f5f5f5; padding: .8rem }
-</style></head><body>
-"""
-_FOOT = "</body></html>\n"
 _TABLE_NOTES = {
     "centres": "The typical values of each cluster, in the data's own units.",
     "weights": "How much each field counts within each cluster; a cluster's weights sum to 1.",
@@ -66,10 +41,10 @@ _TABLE_NOTES = {
 }
 
 
-def page_lines(clustering: Clustering, sketch: Sketch | None, progress: Progress) -> Iterator[str]:
-    yield _HEAD
-    yield from (f"{piece}\n" for piece in _body(clustering, sketch, progress))
-    yield _FOOT
+def page_lines(
+    clustering: Clustering, sketch: Sketch | Image | None, progress: Progress
+) -> Iterator[str]:
+    return web_page("Cluster report", _body(clustering, sketch, progress))
 
 
 def sweep_page(sweep: Sweep) -> str:
@@ -89,13 +64,19 @@ def sweep_page(sweep: Sweep) -> str:
         picture(sweep_chart(sweep), "svg", f"All fits are at fuzziness m = {sweep.m:.4g}."),
         table((), zip(header, *lines, strict=True)),
     )
-    return "".join([_HEAD, *pieces, _FOOT])
+    return "".join(web_page("How many clusters?", pieces))
 
 
-def _body(clustering: Clustering, sketch: Sketch | None, progress: Progress) -> Iterator[Markup]:
+def _body(
+    clustering: Clustering, sketch: Sketch | Image | None, progress: Progress
+) -> Iterator[Markup]:
     yield tag("h1", "Cluster report")
     yield from _summary(clustering)
-    if sketch and (figure := map_chart(sketch, clustering.k)):
+    if isinstance(sketch, Image):
+        yield picture(
+            image_chart(sketch, clustering.k), "png", "Each pixel in the colour of its cluster."
+        )
+    elif sketch and (figure := map_chart(sketch, clustering.k)):
         some = f" One in {sketch.step} is drawn, as a dot." if sketch.step > 1 else ""
         yield picture(
             figure, "png", f"Each {clustering.rows.noun} in the colour of its cluster.{some}"
@@ -115,8 +96,9 @@ def _body(clustering: Clustering, sketch: Sketch | None, progress: Progress) -> 
         yield from _findings(result)
     yield tag("h2", "Settings")
     yield table((), settings_of(clustering.job), "words")
-    yield tag("p", "To repeat the run, use these settings in QGIS, or in Python:")
-    yield tag("pre", _as_python(clustering))
+    if clustering.rows.noun != PIXEL:
+        yield tag("p", "To repeat the run, use these settings in QGIS, or in Python:")
+        yield tag("pre", _as_python(clustering))
 
 
 def _summary(clustering: Clustering) -> Iterator[Markup]:

@@ -19,3 +19,12 @@ class Sketch:
     shapes: Shapes
     labels: Integers
     step: int
+
+
+@dataclass(frozen=True)
+class Image:
+    """A raster of classes, small enough to draw; 0 is no data."""
+
+    labels: Integers
+    # A pixel's height over its width, on the ground.
+    aspect: float

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from ..data.table import PIXEL
 from ..engine.rows import even_slices
 from ..progress import Progress
 from ..results.columns import CLUSTER, member_field
@@ -20,37 +21,39 @@ _ROWS_AT_ONCE = 20_000
 
 def text_lines(clustering: Clustering, progress: Progress) -> Iterator[str]:
     yield from (f"{_one_line(line)}\n" for line in _overview(clustering))
-    yield from _memberships(clustering, progress)
+    # A pixel's memberships are in a raster of their own.
+    if clustering.rows.noun != PIXEL:
+        yield from (f"{line}\n" for line in section("Memberships", []))
+        yield from _memberships(clustering, progress)
 
 
 def _overview(clustering: Clustering) -> Iterator[str]:
     yield from ("SpatialClust report", "", clustering.summary, *clustering.notes)
-    yield from _section("Settings", settings_of(clustering.job))
+    yield from section("Settings", settings_of(clustering.job))
     if clustering.skipped:
-        yield from _section("Groups skipped", list(clustering.skipped.items()))
+        yield from section("Groups skipped", list(clustering.skipped.items()))
     for group, result in clustering.groups.items():
         if group:
             yield from ("", f"=== Group {group} ===", result.summary, *result.notes)
         yield from _findings(result)
-    yield from _section("Memberships", [])
 
 
 def _findings(result: Result) -> Iterator[str]:
-    yield from _section("Fit", fit_of(result))
+    yield from section("Fit", fit_of(result))
     header = ("", *(f"Cluster {cluster + 1}" for cluster in range(result.k)))
-    yield from _section("Names", list(zip(header[1:], result.names, strict=True)))
-    yield from _section("Sizes", [header, ("Size", *map(str, result.sizes))], numbers=True)
+    yield from section("Names", list(zip(header[1:], result.checked_names(), strict=True)))
+    yield from section("Sizes", [header, ("Size", *map(str, result.sizes))], numbers=True)
     for name in result.tables:
         lines = [(key, *line) for key, line in described(result, name).items()]
-        yield from _section(TABLE_TITLES[name], [header, *lines], numbers=True)
+        yield from section(TABLE_TITLES[name], [header, *lines], numbers=True)
     indices = [
         (INDICES[key].title, f"{value:.5g}", f"{INDICES[key].better} is better")
         for key, value in result.indices.items()
     ]
-    yield from _section("Indices", indices)
+    yield from section("Indices", indices)
 
 
-def _section(title: str, lines: Sequence[Sequence[str]], *, numbers: bool = False) -> Iterator[str]:
+def section(title: str, lines: Sequence[Sequence[str]], *, numbers: bool = False) -> Iterator[str]:
     yield from ("", title, "-" * len(title))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     justify = str.rjust if numbers else str.ljust

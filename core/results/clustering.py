@@ -13,6 +13,7 @@ import numpy as np
 from ..arrays import Cells, Floats, Integers
 from ..data.frames import Source, with_columns
 from ..data.table import Table
+from ..errors import OptionError
 from ..job import Job
 from ..progress import SILENT
 from ..reports import write_report
@@ -121,8 +122,16 @@ class Clustering(ABC):
         """What it takes to put other rows into these clusters."""
         return Model(self.job, {group: each.fitted() for group, each in self.groups.items()})
 
+    def attach(self, source: Source) -> None:
+        self.source = source
+
     def title_of(self, cluster: int) -> str:
-        return cluster_title(cluster, self.names[cluster])
+        return cluster_title(cluster, self.checked_names()[cluster])
+
+    def checked_names(self) -> list[str]:
+        if isinstance(self.names, str) or len(self.names) != self.k:
+            raise OptionError(f"names must be a list of {self.k}, one for each cluster.")
+        return list(map(str, self.names))
 
     def to_frame(self) -> Any:
         """The input frame with the output fields; its index and geometry are kept."""

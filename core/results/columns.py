@@ -17,12 +17,14 @@ STABILITY = "STABILITY"
 TYPICALITY = "TYPICALITY"
 FOCUS = "FOCUS"
 MOVED = "MOVED"
-WHOLE_FIELDS = (CLUSTER, RUNNER_UP, MOVED)
+GROUP_NUMBER = "GROUP_NO"
+WHOLE_FIELDS = (CLUSTER, RUNNER_UP, MOVED, GROUP_NUMBER)
 
 _MEMBER = re.compile(r"MEMBER_\d+", re.IGNORECASE)
+_EXTRAS = ("NEUTRAL", "REFUSAL", STABILITY, TYPICALITY, FOCUS, MOVED, GROUP_NUMBER)
 _OUTPUT = re.compile(
     rf"(old\d*_)?({_MEMBER.pattern}|{CLUSTER}|{RUNNER_UP}|{MEMBERSHIP}|{CONFUSION}"
-    rf"|(?-i:NEUTRAL|REFUSAL|{STABILITY}|{TYPICALITY}|{FOCUS}|{MOVED}))",
+    rf"|(?-i:{'|'.join(_EXTRAS)}))",
     re.IGNORECASE,
 )
 
@@ -36,25 +38,42 @@ def output_columns(partition: Partition, *, member_fields: bool) -> dict[str, Fl
     memberships, labels = partition.memberships, partition.labels
     others = memberships.copy()
     others[labels, np.arange(len(labels))] = -1
-    largest, second = memberships.max(axis=0), others.max(axis=0)
     members = enumerate(memberships if member_fields else (), start=1)
     return {
         **{member_field(cluster): line for cluster, line in members},
-        MEMBERSHIP: largest,
-        RUNNER_UP: first_match(others, second) + 1.0,
-        CONFUSION: 1 - (largest - second),
+        MEMBERSHIP: memberships.max(axis=0),
+        RUNNER_UP: first_match(others, others.max(axis=0)) + 1.0,
+        CONFUSION: confusion_of(memberships),
         **partition.extras,
         CLUSTER: labels + 1.0,
     }
+
+
+def confusion_of(memberships: Floats) -> Floats:
+    """1 - (largest - second largest), along the first axis."""
+    largest, second = memberships[0], np.zeros_like(memberships[0])
+    for line in memberships[1:]:
+        largest, second = np.maximum(largest, line), np.maximum(second, np.minimum(largest, line))
+    confusion: Floats = 1 - (largest - second)
+    return confusion
 
 
 def is_output_name(name: str) -> bool:
     return bool(_OUTPUT.fullmatch(name))
 
 
-def is_in_the_way(name: str, outputs: Collection[str]) -> bool:
-    """A MEMBER_n always is: beside new results it would pass for one of them."""
-    return name.upper() in outputs or bool(_MEMBER.fullmatch(name))
+def fields_in_the_way(
+    names: Sequence[str], outputs: Collection[str], longest: int | None = None
+) -> list[str]:
+    """Those named like `outputs`, and those of an earlier run that would pass for new results."""
+    after_a_run = {CLUSTER, RUNNER_UP, CONFUSION} <= set(names)
+    return [
+        name
+        for name in names
+        if name[:longest].upper() in outputs
+        or _MEMBER.fullmatch(name[:longest])
+        or (after_a_run and name in _EXTRAS)
+    ]
 
 
 def carried_names(
@@ -71,10 +90,13 @@ def carried_names(
     """
     taken = {name.upper() for name in names}
     carried = {}
+    in_the_way, even_uncut = (
+        set(fields_in_the_way(names, outputs, cut)) for cut in (longest, None)
+    )
     for position, name in enumerate(names):
-        if not is_in_the_way(name[:longest], outputs):
+        if name not in in_the_way:
             carried[position] = name
-        elif name not in drop or not is_in_the_way(name, outputs):
+        elif name not in drop or name not in even_uncut:
             attempts = (
                 f"old{number if number > 1 else ''}_{name}" for number in range(1, len(names) + 2)
             )

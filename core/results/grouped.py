@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Floats, Integers
+from ..data.frames import Source
 from ..data.table import Table
 from ..job import Job
 from .clustering import Clustering
+from .columns import CLUSTER, GROUP_NUMBER
 from .result import Result
 
 _GROUPS_NOTED = 10
@@ -52,6 +54,19 @@ class GroupedResult(Clustering):
 
     def positions_of(self, group: str) -> Integers:
         return self._positions[group][self._results[group].positions_of("")]
+
+    def columns(self) -> dict[str, Floats]:
+        """With each row's group as a number, by which zones keep the groups apart."""
+        columns, numbers = super().columns(), np.full(len(self.rows), np.nan)
+        for number, group in enumerate(self._results, start=1):
+            numbers[self.positions_of(group)] = number
+        last = columns.pop(CLUSTER)
+        return {**columns, GROUP_NUMBER: numbers, CLUSTER: last}
+
+    def attach(self, source: Source) -> None:
+        super().attach(source)
+        for group, result in self._results.items():
+            result.attach(source.subset(self._positions[group]))
 
     def _particulars(self) -> str:
         return f", in each of {len(self._results):,} groups by {self.job.settings['by']}"

@@ -19,10 +19,12 @@ from ..errors import ModelError, OptionError
 from ..files import written_whole
 from ..job import Job, with_own_neighbours
 from ..methods import METHODS
+from ..methods.window_sfcm import WindowSFCM
 from ..options import Field, Option, Pairs, read_options
 
 FORMAT = "spatialclust-model"
 VERSION = 1
+_METHODS = METHODS | {WindowSFCM.id: WindowSFCM}
 # These belong to the training run, and say nothing of the clusters.
 _NOT_SAVED = (
     "groups",
@@ -81,9 +83,7 @@ class Model:
                 f"The model was fitted with a {declared[name].label.lower()} ({name}). "
                 "Give one for these rows."
             )
-        return Job.create(
-            self.job.method.id, self.job.variables, self._options() | given, available
-        )
+        return Job.create(self.job.method, self.job.variables, self._options() | given, available)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         content = {
@@ -138,7 +138,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             raise damaged
         content, names = stored.get("model"), stored.get("names")
         intact = stored.get("checksum") == _checksum(content)
-        if stored["version"] > VERSION or (intact and content["method"] not in METHODS):
+        if stored["version"] > VERSION or (intact and content["method"] not in _METHODS):
             raise ModelError(f"{path} was saved by a newer SpatialClust. Update to open it.")
         if not intact:
             raise damaged
@@ -155,7 +155,7 @@ def _model(content: Mapping[str, Any], names: Mapping[str, Sequence[str]]) -> Mo
     variables = [
         KINDS[each["kind"]](*each["fields"], name=each["name"]) for each in content["variables"]
     ]
-    options, method = content["options"], METHODS[content["method"]]
+    options, method = content["options"], _METHODS[content["method"]]
     job = Job(method, variables, read_options(method.options(), options, method.title))
     groups = {
         group: Fitted(

@@ -97,7 +97,7 @@ class Result(Clustering):
         return observations_of(self.job, self.table, Learned(self._learned))
 
     def fitted(self) -> Fitted:
-        return Fitted(self._tuning, self._stages, self._learned, list(self.names))
+        return Fitted(self._tuning, self._stages, self._learned, self.checked_names())
 
     def _particulars(self) -> str:
         if self.from_model:

@@ -26,7 +26,7 @@ def jaccard_scores(study: Study, tuning: Tuning, labels: Integers, progress: Pro
         stretch = progress.part(refit / refits, (refit + 1) / refits)
         # As weights, so that every row keeps its neighbours.
         draws = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
-        rows = replace(study.rows, weights=draws)
+        rows = replace(study.rows, weights=draws * study.rows.block().weights)
         plan = replace(study.plan(k), seed=int(rng.integers(2**31)))
         fit = Search(method, rows, plan).finish(tuning, stretch.part(0, 0.8))
         again = method.partition(fit, replace(study.loop(stretch.part(0.8, 1)), rows=rows)).labels

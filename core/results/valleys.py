@@ -13,6 +13,9 @@ from ..engine.rows import Block, Rows
 
 _ROWS_PER_CLUSTER = 200
 _SMALLEST_GROUP = 5
+_NO_WEIGHT = 1e-6
+_GRAIN_ROWS = 2_000
+_FEWEST_STEPS = 3
 _LEAST_SCATTER = 1e-3
 # The way from one cluster's mean to another's is cut into steps; rows are counted within a reach.
 _STEPS = 20
@@ -22,12 +25,21 @@ _DEPTH = 0.35
 _STANDARD_ERRORS = 2.6
 
 
-def count_separate_groups(rows: Rows, labels: Integers) -> int:
+def grain_of(rows: Rows) -> Floats:
+    """Each feature's smallest step. That between whole numbers, or rounded ones, is no gap."""
+    steps = (np.diff(np.unique(line[:: len(line) // _GRAIN_ROWS + 1])) for line in rows.matrix[:-2])
+    return np.array([each.min() if len(each) >= _FEWEST_STEPS else 0 for each in steps])
+
+
+def count_separate_groups(rows: Rows, labels: Integers, grain: Floats) -> int:
     """Join the closest clusters that no valley parts, until valleys part all that are left."""
     # Large clusters are thinned and their rows weighted up, so that small ones are still seen.
     weights = np.maximum(np.bincount(labels) / _ROWS_PER_CLUSTER, 1)[labels]
-    drawn = np.flatnonzero(np.random.default_rng(0).random(len(labels)) * weights < 1)
-    values, weights, labels = rows.matrix.take(drawn, axis=1), weights[drawn], labels[drawn]
+    rng = np.random.default_rng(0)
+    own = np.ones(len(labels)) if rows.weights is None else rows.weights / rows.weights.mean()
+    drawn = np.flatnonzero((rng.random(len(labels)) * weights < 1) & (own > _NO_WEIGHT))
+    values, weights, labels = rows.matrix.take(drawn, axis=1), (weights * own)[drawn], labels[drawn]
+    values[:-2] += grain[:, None] * rng.uniform(-0.5, 0.5, values[:-2].shape)
     while True:
         _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         lengths, apart, empty = _valleys(Block(values, weights), labels, len(sizes))
@@ -60,7 +72,7 @@ def _valleys(block: Block, labels: Integers, k: int) -> tuple[Floats, Mask, Mask
         squared_distances(each, means) for each in (block, Block.of_points(means))
     )
     # From the mean of the other rows, or in many fields every row would seem close to its own.
-    left_out = (sizes[labels] / np.maximum(sizes[labels] - block.weights, 1)) ** 2
+    left_out = (sizes[labels] / np.maximum(sizes[labels] - block.weights, block.weights)) ** 2
     own = distances[labels, np.arange(len(labels))] * left_out
     along = (own - distances + lengths[:, labels]) / (2 * lengths[:, labels] + TINY)
 
@@ -84,5 +96,5 @@ def _valleys(block: Block, labels: Integers, k: int) -> tuple[Floats, Mask, Mask
     return (
         lengths,
         (valley < _DEPTH * peak) & (peak - valley > _STANDARD_ERRORS * error),
-        valley < 0.5,
+        valley < _NO_WEIGHT,
     )

@@ -1,7 +1,5 @@
 """The ground that zones are made of: polygons as they are, or the land nearest each point."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import shapely
 
@@ -26,10 +24,8 @@ def polygon_cells(polygons: Cells, boundary: shapely.Geometry | None) -> tuple[C
     return single_polygons(polygons)
 
 
-def point_cells(
-    shapes: Shapes, groups: Mapping[str, Integers], boundary: shapely.Geometry | None
-) -> tuple[Cells, Integers]:
-    """Voronoi cells, out to the boundary or else to the outline of each group of points."""
+def point_cells(shapes: Shapes, boundary: shapely.Geometry | None) -> tuple[Cells, Integers]:
+    """Voronoi cells, out to the boundary or else to the outline of the survey."""
     positions = shapely.get_coordinates(shapely.centroid(shapes.geometries))
     # Near 0 for precision, and with degrees of longitude at their true length.
     origin = np.median(positions, axis=0)
@@ -39,7 +35,7 @@ def point_cells(
     if len(distinct) < 2:
         raise DataError("Zones need points at two places at least.")
     if boundary is None:
-        extent = shapely.union_all([_outline(positions[rows]) for rows in groups.values()])
+        extent = _outline(distinct)
     else:
         extent = shapely.transform(boundary, lambda xy: (xy - origin) * stretch)
     points = shapely.points(distinct)
@@ -62,15 +58,18 @@ def single_polygons(geometries: Cells) -> tuple[Cells, Integers]:
 
 
 def _outline(positions: Floats) -> shapely.Geometry:
-    """Half a spacing beyond the outermost points, following the bays between them."""
+    """Half a spacing beyond the points, with bays, holes or several parts where they leave gaps."""
     points = shapely.multipoints(positions)
     edges = shapely.length(shapely.get_parts(shapely.delaunay_triangles(points, only_edges=True)))
-    if not len(edges):
-        return shapely.Polygon()
-    longest = _BRIDGED_SPACINGS * np.quantile(edges, 0.75)
-    hull = shapely.concave_hull(
-        points, min((longest - edges.min()) / (np.ptp(edges) or longest / 9), 1)
+    triangles = shapely.get_parts(shapely.delaunay_triangles(points))
+    sides = np.diff(shapely.get_coordinates(triangles).reshape(-1, 4, 2), axis=1)
+    bridged = np.linalg.norm(sides, axis=-1).max(
+        axis=1, initial=0
+    ) <= _BRIDGED_SPACINGS * np.quantile(edges, 0.75)
+    surveyed = (
+        shapely.coverage_union_all(triangles[bridged]) if bridged.any() else shapely.Polygon()
     )
-    return shapely.buffer(
-        hull, np.median(edges) / 2, join_style="mitre", cap_style="square", mitre_limit=2
-    )
+    shapely.prepare(surveyed)
+    strays = shapely.points(positions[~shapely.intersects_xy(surveyed, *positions.T)])
+    square = {"join_style": "mitre", "cap_style": "square", "mitre_limit": 2}
+    return shapely.union_all(shapely.buffer([surveyed, *strays], np.median(edges) / 2, **square))

@@ -1,23 +1,32 @@
 """A clustered layer read back: its features' clusters, memberships and groups."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Integers
+from ..arrays import Cells, Floats, Integers
 from ..data.cells import to_numbers
 from ..data.splitting import split_by
 from ..data.table import Table
 from ..errors import DataError
 from ..methods.shared_options import CLUSTERS
-from ..results.columns import CLUSTER, CONFUSION, MEMBERSHIP, RUNNER_UP, TYPICALITY, member_field
+from ..results.columns import (
+    CLUSTER,
+    CONFUSION,
+    GROUP_NUMBER,
+    MEMBERSHIP,
+    RUNNER_UP,
+    TYPICALITY,
+    member_field,
+)
 
 
 class Clustered:
-    """The features that take part: those with a geometry, and of points only the clustered."""
+    """The features that have a geometry."""
 
-    def __init__(self, table: Table, by: str | None) -> None:
+    def __init__(self, table: Table, by: str | None, decimal: str) -> None:
         if table.shapes is None:
             raise DataError("Zones need a layer of polygons or points; this table has no geometry.")
         there = np.isfinite(shapely.bounds(table.shapes.geometries)).all(axis=1)
@@ -25,10 +34,17 @@ class Clustered:
         if dimensions not in ({0}, {2}):
             raise DataError("Zones need a layer of polygons or of points.")
         self.are_points = dimensions == {0}
-        if self.are_points:
-            there &= np.isfinite(to_numbers(table.columns[CLUSTER], CLUSTER, table.rows))
+        self._decimal = decimal
         self._table = table.subset(np.flatnonzero(there))
         self.shapes = table.shapes.subset(np.flatnonzero(there))
+
+        longitudes = (
+            shapely.get_coordinates(self.shapes.geometries)[:, 0]
+            if self.are_points and self.shapes.in_degrees
+            else [0]
+        )
+        self._crosses_antimeridian = np.ptp(np.mod(longitudes, 360)) < 180 < np.ptp(longitudes)
+        self.shapes = replace(self.shapes, geometries=self.unwrapped(self.shapes.geometries))
 
         self.clusters = self._clusters()
         self.memberships = self._memberships()
@@ -36,6 +52,8 @@ class Clustered:
         self.typicality = (
             self.numbers(TYPICALITY) if has_typicality else self.memberships.max(axis=1)
         )
+        if by is None and GROUP_NUMBER in table.columns:
+            by = GROUP_NUMBER
         self.groups: Mapping[str, Integers] = (
             {"": np.arange(there.sum())} if by is None else split_by(self._table.columns[by], by)
         )
@@ -43,8 +61,14 @@ class Clustered:
         for number, rows in enumerate(self.groups.values()):
             self.group_of[rows] = number
 
+    def unwrapped(self, geometries: Cells) -> Cells:
+        """For a survey across the antimeridian, with longitudes that run on past 180."""
+        if not self._crosses_antimeridian:
+            return geometries
+        return np.asarray(shapely.transform(geometries, lambda xy: np.c_[xy[:, 0] % 360, xy[:, 1]]))
+
     def numbers(self, field: str) -> Floats:
-        return to_numbers(self._table.columns[field], field, self._table.rows)
+        return to_numbers(self._table.columns[field], field, self._table.rows, self._decimal)
 
     def _clusters(self) -> Integers:
         """0 where there is none."""

@@ -18,7 +18,8 @@ from .clustered import Clustered
 from .patches import zones_of_cells
 from .sampling import typical_places
 
-_SQUARE_METRES_IN_A_HECTARE = 10_000
+SQUARE_METRES_IN_A_HECTARE = 10_000
+_UNCLUSTERED_POINTS = 10
 
 
 class Features(NamedTuple):
@@ -39,12 +40,22 @@ class Zoning:
         progress.report(0.3)
         ground, group_of = Ground(layer.shapes), layer.group_of[owners]
         borders = Links.of_matrix(Contiguity(cells, ground, 0).shared_lengths)
-        borders = borders.where(group_of[borders.targets] == group_of[borders.sources])
-        areas = ground.areas(cells)
+        areas, own_clusters = ground.areas(cells), layer.clusters[owners]
+        # A few points with a missing value are no hole in a field.
+        speck = _UNCLUSTERED_POINTS * float(np.median(areas)) * layer.are_points
         zone_of, clusters = zones_of_cells(
-            borders, layer.clusters[owners], areas, layer.memberships[owners], min_area
+            borders,
+            own_clusters,
+            areas,
+            layer.memberships[owners],
+            min_area,
+            groups=group_of,
+            least_unclustered=speck,
         )
-        zones = _members(zone_of)
+        # A clustered cell first, to speak for the zone's group.
+        zones = [
+            own[np.argsort(own_clusters[own] == 0, kind="stable")] for own in _members(zone_of)
+        ]
         zones.sort(key=lambda own: (group_of[own[0]], clusters[own[0]], -areas[own].sum()))
 
         self._shapes = np.empty(len(zones), dtype=object)
@@ -57,7 +68,7 @@ class Zoning:
             # By position: coincident points share a cell, and one beyond the boundary has one.
             tree = shapely.STRtree(shapely.centroid(layer.shapes.geometries))
             self._rows = [np.sort(tree.query(shape, "intersects")) for shape in self._shapes]
-        self._hectares = np.array([areas[own].sum() for own in zones]) / _SQUARE_METRES_IN_A_HECTARE
+        self._hectares = np.array([areas[own].sum() for own in zones]) / SQUARE_METRES_IN_A_HECTARE
         firsts = [own[0] for own in zones]
         self._identity: dict[str, Cells] = {
             "ZONE": np.arange(len(zones)) + 1,
@@ -100,13 +111,15 @@ class Zoning:
 
 
 def _cells(layer: Clustered, boundary: Cells | None) -> tuple[Cells, Integers]:
+    if boundary is not None:
+        boundary = layer.unwrapped(boundary)
     area = None if boundary is None else shapely.union_all(polygon_cells(boundary, None)[0])
     if area is not None:
         shapely.prepare(area)
         if not shapely.intersects(area, layer.shapes.geometries).any():
             raise DataError("No feature lies within the boundary's polygons.")
     if layer.are_points:
-        cells, owners = point_cells(layer.shapes, layer.groups, area)
+        cells, owners = point_cells(layer.shapes, area)
     else:
         cells, owners = polygon_cells(layer.shapes.geometries, area)
     if not len(cells):

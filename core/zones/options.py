@@ -1,5 +1,6 @@
 """The options of making zones."""
 
+from ..methods.shared_options import DECIMAL
 from ..options import Count, Field, Number
 
 ZONE_OPTIONS = (
@@ -29,4 +30,5 @@ ZONE_OPTIONS = (
         label="Keep zones within each value of",
         help="For clusters that were found in groups: no zone then crosses from one to another.",
     ),
+    DECIMAL,
 )

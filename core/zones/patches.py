@@ -10,17 +10,30 @@ from ..geography.links import Links
 
 
 def zones_of_cells(
-    borders: Links, clusters: Integers, areas: Floats, memberships: Floats, min_area: float
+    borders: Links,
+    clusters: Integers,
+    areas: Floats,
+    memberships: Floats,
+    min_area: float,
+    *,
+    groups: Integers | None = None,
+    least_unclustered: float = 0,
 ) -> tuple[Integers, Integers]:
     """Each cell's zone, and each cell's cluster after joining.
 
     `borders` holds shared lengths, and `memberships` is (cells, k). Cluster 0 is unclustered
-    ground, which can join a zone but takes none in.
+    ground, which can join a zone but takes none in; it also does so below `least_unclustered`.
+    Other patches join only within their `groups`.
     """
-    alike = clusters[borders.targets] == clusters[borders.sources]
+    groups = np.zeros_like(clusters) if groups is None else groups
+    alike = np.all(
+        [each[borders.targets] == each[borders.sources] for each in (clusters, groups)], axis=0
+    )
     count, patch_of = connected_components(borders.where(alike).matrix(), directed=False)
     cluster_of = np.zeros(count, dtype=np.int64)
     cluster_of[patch_of] = clusters
+    group_of = np.zeros(count, dtype=np.int64)
+    group_of[patch_of] = groups
     area = np.bincount(patch_of, areas)
     leaning = np.column_stack([np.bincount(patch_of, areas * line) for line in memberships.T])
     neighbours: list[dict[int, float]] = [{} for _ in range(count)]
@@ -47,11 +60,14 @@ def zones_of_cells(
         neighbours[patch] = {}
 
     # Smallest first, so that a patch which others have made large enough stays.
-    small = [(size, patch) for patch, size in enumerate(area.tolist()) if size < min_area]
+    least = np.where(cluster_of, min_area, max(min_area, least_unclustered))
+    small = [(area[patch], patch) for patch in np.flatnonzero(area < least).tolist()]
     heapq.heapify(small)
     while small:
         size, patch = heapq.heappop(small)
         around = [other for other in neighbours[patch] if cluster_of[other]]
+        if cluster_of[patch]:
+            around = [other for other in around if group_of[other] == group_of[patch]]
         if size != area[patch] or not around:
             continue
         best = max(
@@ -59,9 +75,16 @@ def zones_of_cells(
             key=lambda other: (leaning[patch, cluster_of[other] - 1], neighbours[patch][other]),
         )
         # The patch may bridge several zones of that cluster.
-        uniting = [patch, *(other for other in around if cluster_of[other] == cluster_of[best])]
+        uniting = [
+            patch,
+            *(
+                other
+                for other in around
+                if (cluster_of[other], group_of[other]) == (cluster_of[best], group_of[best])
+            ),
+        ]
         keeper = max(uniting, key=lambda each: len(neighbours[each]))
-        cluster_of[keeper] = cluster_of[best]
+        cluster_of[keeper], group_of[keeper] = cluster_of[best], group_of[best]
         for each in uniting:
             if each != keeper:
                 absorb(keeper, each)

@@ -56,5 +56,9 @@ class ZoneRequest:
         from .making import Zoning
 
         ours = {name.upper(): table.columns[name] for name in self.results}
-        layer = Clustered(replace(table, columns={**table.columns, **ours}), self.settings["by"])
+        layer = Clustered(
+            replace(table, columns={**table.columns, **ours}),
+            self.settings["by"],
+            self.settings["decimal"],
+        )
         return Zoning(layer, boundary, self.settings["min_area"], progress)

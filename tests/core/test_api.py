@@ -96,12 +96,15 @@ def test_default_fields_leave_out_ids_codes_and_earlier_results(frame):
             postal=[f"0{n}" for n in noise],
             name="x",
             day=pd.Timestamp("2020-01-01"),
+            CODE_IRIS=noise,
+            AREAKEY=noise,
+            gini_index=noise,
             humid=noise,
             typed=[f"{n},5" for n in noise],
             neutral=noise,
         )
     )
-    assert sc.cluster(padded).fields == ["a", "b", "c", "humid", "typed", "neutral"]
+    assert sc.cluster(padded).fields == ["a", "b", "c", "gini_index", "humid", "typed", "neutral"]
 
 
 def test_columns_in_the_way_are_renamed_unless_overwriting(frame):
@@ -181,6 +184,10 @@ def test_bad_requests_are_explained(frame, arguments, message):
 def test_bad_data_is_explained(data, message):
     with pytest.raises(sc.DataError, match=message):
         sc.cluster(data, k=3)
+
+
+def test_sparse_counts_are_not_taken_for_a_row_of_totals():
+    assert sc.cluster([[0, 0], [0, 1], [1, 0], [0, 0], [0, 0], [1, 1]], k=2).left_out == 0
 
 
 def test_a_title_above_the_header_is_named_as_the_cause():

@@ -36,6 +36,27 @@ def test_structureless_data_has_no_clear_grouping(shape, kind):
     assert f"{found.best} clusters" in found.reason
 
 
+@pytest.mark.parametrize(
+    "draw", [lambda rng: rng.poisson(2, (1000, 2)), lambda rng: rng.integers(1, 6, (1000, 3))]
+)
+def test_the_steps_between_whole_numbers_are_no_gaps(draw):
+    assert not sc.choose_k(draw(np.random.default_rng(0))).clear
+
+
+def test_following_the_advice_finds_the_groups():
+    rows = np.random.default_rng(0).normal(
+        np.repeat([[0, 0], [15, 0], [15, 12]], [5000, 100, 100], axis=0)
+    )
+    found = sc.choose_k(rows)
+    assert sc.cluster(rows, k=found.best, m=found.fuzziness).sizes.tolist() == [5000, 100, 100]
+    assert f"fuzziness to {found.fuzziness:g}" in found.reason
+
+
+def test_fits_that_are_noise_recommend_nothing():
+    with pytest.raises(sc.FitError, match="merge for every k"):
+        sc.choose_k(np.random.default_rng(0).normal(size=(400, 12)), m=3)
+
+
 def test_a_few_outliers_are_no_group():
     rows = np.r_[np.random.default_rng(0).normal(size=(500, 3)), [[40, 0, 0], [0, 60, 0]]]
     assert not sc.choose_k(rows, scale="none").clear
@@ -69,7 +90,7 @@ def test_numbers_beyond_the_distinct_rows_are_left_out():
     assert sc.choose_k([[1], [2], [5], [9]]).table.k.tolist() == [2, 3, 4]
 
 
-@pytest.mark.parametrize("arguments", [{"ks": [3]}, {"ks": [1, 2]}, {"k": 3}, {"by": 0}])
+@pytest.mark.parametrize("arguments", [{"ks": [3]}, {"ks": 8}, {"ks": [1, 2]}, {"k": 3}, {"by": 0}])
 def test_bad_requests_are_refused(arguments):
     with pytest.raises(sc.OptionError):
         sc.choose_k(IRIS, **arguments)

@@ -1,5 +1,6 @@
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from hypothesis import given
@@ -130,10 +131,47 @@ def test_the_outline_follows_an_l_shaped_survey_and_spans_transects():
     assert not zone.intersects(shapely.Point(65, 55))
 
 
+def grid_of_points(x=0, step=1, crs=None):
+    across, up = np.mgrid[0:20, 0:20].reshape(2, -1)
+    places = shapely.points(x + step * across, step * up)
+    return gpd.GeoDataFrame({"CLUSTER": 1.0 + (across > 9)}, geometry=places, crs=crs)
+
+
+def test_no_land_is_invented_between_distant_points():
+    survey = pd.concat(
+        [grid_of_points(), grid_of_points(500), grid_of_points(9000)[:1]], ignore_index=True
+    )
+    assert sc.zones(survey, []).zones.area.sum() == pytest.approx(801)
+
+
+def test_a_survey_may_cross_the_antimeridian():
+    survey = grid_of_points(179.9, 0.01, 4326)
+    wrapped = survey.set_geometry(
+        shapely.transform(survey.geometry.array, lambda xy: (xy + 180) % 360 - 180), crs=4326
+    )
+    assert_allclose(*(sc.zones(each, []).zones.HECTARES for each in (survey, wrapped)), rtol=1e-6)
+
+
+def test_a_lone_unclustered_point_leaves_no_hole_but_an_unclustered_field_keeps_its_land():
+    survey = grid_of_points()
+    survey.loc[[25, *range(200, 400)], "CLUSTER"] = None
+    zones, _ = sc.zones(survey, [], shapely.box(-0.5, -0.5, 19.5, 19.5))
+    assert (zones.CLUSTER.tolist(), zones.area.tolist()) == ([0, 1], pytest.approx([200, 200]))
+
+
+def test_an_earlier_runs_typicality_does_not_place_the_samples():
+    frame = patchwork()
+    stale = sc.cluster(frame, ["need"], "possibilistic", 2).to_frame()
+    one, other = (sc.zones(sc.cluster(each, ["a", "b"], k=3)).samples for each in (frame, stale))
+    assert one.geometry.equals(other.geometry)
+
+
 def test_zones_stay_within_their_groups():
     frame = patchwork(regular=True).assign(plot=lambda f: np.where(f.index % 10 < 5, "w", "e"))
     zones, _ = sc.zones(sc.cluster(frame, ["a", "b"], k=3, by="plot"), min_area=4)
     assert_tiles(zones[zones.ZONE_GROUP == "w"], shapely.box(0, 0, 5, 10))
+    read_back, _ = sc.zones(sc.cluster(frame, ["a", "b"], k=3, by="plot").to_frame(), min_area=4)
+    assert read_back.geometry.equals(zones.geometry)
 
 
 def test_bad_input_is_explained():
@@ -144,6 +182,7 @@ def test_bad_input_is_explained():
         (layer.set_geometry(layer.boundary), {}, "polygons or of points"),
         (layer.drop(columns="geometry"), {}, "no geometry"),
         (layer, {"boundary": shapely.box(8, 8, 9, 9)}, "within the boundary"),
+        (layer, {"boundary": layer.total_bounds}, "must be polygons"),
         (layer, {"min_area": -1}, "at least 0"),
     ]:
         with pytest.raises(sc.SpatialClustError, match=message):

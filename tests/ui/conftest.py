@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import pytest
@@ -18,6 +19,9 @@ def application():
     from qgis.analysis import QgsNativeAlgorithms
 
     QgsApplication.processingRegistry().addProvider(QgsNativeAlgorithms())
+    yield
+    # A layer that outlives QGIS crashes Python as it exits.
+    gc.collect()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.utils import OverrideCursor
 
-from .run import Outcome
+from .outcome import Outcome
 from .widgets import button
 
 _TITLE = "SpatialClust"
@@ -16,7 +16,7 @@ _TITLE = "SpatialClust"
 
 def announce(bar: QgsMessageBar, outcome: Outcome) -> QgsMessageBarItem:
     """Results written to a layer stay in the bar, with a Save button, until saved or discarded."""
-    result, layer = outcome.output.result, outcome.layer
+    result, layer = outcome.result, outcome.layer()
     level = Qgis.MessageLevel.Warning if result.warnings else Qgis.MessageLevel.Success
     item = bar.createMessage(_TITLE, escape(" ".join([result.summary, *result.warnings])))
     if not outcome.in_place:

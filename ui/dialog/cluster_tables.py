@@ -35,6 +35,7 @@ class ClusterList(QTableWidget):
     def show_clusters(self, result: Clustering) -> None:
         with QSignalBlocker(self):
             self.clearSelection()
+            self.horizontalHeaderItem(1).setText(f"{result.rows.noun.capitalize()}s")
             self.setRowCount(result.k)
             for cluster, colour in enumerate(cluster_colours(result.k)):
                 self.setItem(cluster, 0, QTableWidgetItem(_swatch(colour), result.names[cluster]))

@@ -131,14 +131,24 @@ class FieldEditor(QgsFieldComboBox, Editor):
             self.enter(field)
 
 
-class PairsEditor(QgsMapLayerComboBox, Editor):
-    def __init__(self, option: Pairs) -> None:
+class OptionalLayerBox(QgsMapLayerComboBox):
+    def __init__(self, kind: Qgis.LayerFilter) -> None:
         super().__init__()
-        self.setFilters(Qgis.LayerFilter.VectorLayer)
+        self.setFilters(kind)
         self.setAllowEmptyLayer(True)
-        self.edited = self.layerChanged
+        self.setCurrentIndex(0)
         # Left alone, the box moves on to some other layer when its own is removed.
         self.model().rowsAboutToBeRemoved.connect(self._let_go)
+
+    def _let_go(self, _parent: object, first: int, last: int) -> None:
+        if first <= self.currentIndex() <= last:
+            self.setCurrentIndex(0)
+
+
+class PairsEditor(OptionalLayerBox, Editor):
+    def __init__(self, option: Pairs) -> None:
+        super().__init__(Qgis.LayerFilter.VectorLayer)
+        self.edited = self.layerChanged
 
     def entry(self) -> Any:
         layer = self.currentLayer()
@@ -149,10 +159,6 @@ class PairsEditor(QgsMapLayerComboBox, Editor):
             self.setCurrentIndex(0)
         else:
             self.setLayer(value)
-
-    def _let_go(self, _parent: object, first: int, last: int) -> None:
-        if first <= self.currentIndex() <= last:
-            self.enter(None)
 
 
 class WeightsEditor(QTableWidget, Editor):

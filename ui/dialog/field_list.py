@@ -1,11 +1,11 @@
 """The searchable list in which fields are ticked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from qgis.core import QgsField, QgsFields, QgsVectorLayer
 from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import QMetaType, QSignalBlocker, QSize, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QKeyEvent
+from qgis.PyQt.QtGui import QIcon, QKeyEvent
 from qgis.PyQt.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout, QWidget
 
 from ..layers.source import Source
@@ -67,13 +67,26 @@ class FieldList(QWidget):
 
     def show_layer(self, layer: QgsVectorLayer | None) -> None:
         """Fields of the same name stay ticked."""
-        self._layer, chosen = layer, self.chosen()
-        self.list.clear()
-        for field in filter(can_hold_numbers, layer.fields() if layer else ()):
-            icon = QgsFields.iconForFieldType(field.type())
-            item = QListWidgetItem(icon, field.displayNameWithAlias(), self.list)
-            with QSignalBlocker(self.list):
-                item.setData(_NAME, field.name())
+        fields = filter(can_hold_numbers, layer.fields() if layer else ())
+        entries = [
+            (f.name(), f.displayNameWithAlias(), QgsFields.iconForFieldType(f.type()))
+            for f in fields
+        ]
+        self._layer = layer
+        self._show(entries, self.chosen())
+
+    def show_bands(self, bands: Sequence[str]) -> None:
+        """New ones come ticked."""
+        unticked = set(self.listed()) - set(self.chosen()) if self._layer is None else set()
+        self._layer = None
+        self._show([(band, band, QIcon()) for band in bands], set(bands) - unticked)
+
+    def _show(self, entries: Sequence[tuple[str, str, QIcon]], chosen: Collection[str]) -> None:
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for name, text, icon in entries:
+                item = QListWidgetItem(icon, text, self.list)
+                item.setData(_NAME, name)
                 item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsUserCheckable)
         self._filter()
         self.choose(chosen)
@@ -87,9 +100,10 @@ class FieldList(QWidget):
             item.setHidden(wanted not in item.text().casefold())
 
     def _tick_numbers(self) -> None:
+        listed = [item.data(_NAME) for item in self._items() if not item.isHidden()]
         if self._layer is not None:
-            listed = [item.data(_NAME) for item in self._items() if not item.isHidden()]
-            self.choose({*self.chosen(), *Source.of_layer(self._layer).suggested_fields(listed)})
+            listed = Source.of_layer(self._layer).suggested_fields(listed)
+        self.choose({*self.chosen(), *listed})
 
 
 class _TickList(QListWidget):

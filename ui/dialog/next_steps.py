@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from qgis.core import QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QFileDialog, QWidget
@@ -11,11 +10,9 @@ from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 from ...core.errors import DataError
 from ...core.progress import Progress
 from ...core.reports import write_report
-from ...core.results.clustering import Clustering
-from ..layers.sketching import sketch_of
-from ..layers.source import Source
 from ..processing.parameters import MODEL_FILES, REPORT_FILES
 from .background import Background
+from .outcome import Outcome
 from .widgets import button, side_by_side
 
 
@@ -23,7 +20,7 @@ class NextSteps(QWidget):
     saved = pyqtSignal(str)
     failed = pyqtSignal(Exception)
 
-    def __init__(self, latest: Callable[[], tuple[Clustering, QgsVectorLayer | None]]) -> None:
+    def __init__(self, latest: Callable[[], Outcome]) -> None:
         super().__init__()
         self._latest = latest
         self.report_button = button(
@@ -46,22 +43,26 @@ class NextSteps(QWidget):
         self.setLayout(layout)
 
     def save_report(self, path: str) -> None:
-        result, layer = self._latest()
-        source = None if layer is None else Source.of_layer(layer)
+        outcome = self._latest()
+        try:
+            sketcher = outcome.sketcher()
+        except DataError:
+            # The figures are still worth having, without a map.
+            sketcher = None
 
         def write(progress: Progress) -> None:
             mapping = progress.part(0, 0.5)
             write_report(
-                result,
+                outcome.result,
                 path,
-                lambda: sketch_of(source, result.k, mapping) if source else None,
+                lambda: sketcher(mapping) if sketcher else None,
                 progress.part(0.5, 1),
             )
 
         self._save(write, path)
 
     def save_model(self, path: str) -> None:
-        model = self._latest()[0].model
+        model = self._latest().result.model
         self._save(lambda _: model.save(path), path)
 
     def _save(self, write: Callable[[Progress], None], path: str) -> None:
@@ -91,12 +92,12 @@ class NextSteps(QWidget):
         chooser.open()
 
     def _make_zones(self) -> None:
-        result, layer = self._latest()
-        if layer is None:
-            self.failed.emit(DataError("The layer no longer holds these results. Run it again."))
-            return
-        fields = [column for variable in result.job.variables for column in variable.columns]
-        open_tool("zones", {"INPUT": layer, "FIELDS": fields, "SAMPLES": "TEMPORARY_OUTPUT"})
+        try:
+            tool, parameters = self._latest().zones_tool()
+        except DataError as error:
+            self.failed.emit(error)
+        else:
+            open_tool(tool, {**parameters, "SAMPLES": "TEMPORARY_OUTPUT"})
 
 
 def open_tool(name: str, parameters: dict[str, Any]) -> None:

@@ -15,6 +15,18 @@ class Answer(Enum):
     CANCEL = auto()
 
 
+def may_overwrite(window: QWidget, files: Sequence[str]) -> bool:
+    choices = QMessageBox.StandardButton
+    box = QMessageBox(
+        QMessageBox.Icon.Question, "SpatialClust", "", choices.Yes | choices.Cancel, window
+    )
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"Replace {quoted(files)}?")
+    answer = box.exec()
+    box.deleteLater()
+    return bool(answer == choices.Yes)
+
+
 def ask_to_replace(window: QWidget, foreign: Sequence[str], elsewhere: int) -> Answer:
     """`foreign` fields are in the way; `elsewhere` features outside this run have results."""
     reasons = []

@@ -1,33 +1,30 @@
 """The page that shows what a run found."""
 
+from collections.abc import Callable
 from functools import partial
 
-from qgis.core import QgsExpression, QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QSignalBlocker
+from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QLabel, QTabWidget, QVBoxLayout, QWidget
 
-from ...core.data.splitting import NO_VALUE
+from ...core.errors import SpatialClustError
 from ...core.reports.charts import profile_chart
 from ...core.reports.wording import TABLE_TITLES, described
 from ...core.results.clustering import Clustering
-from ...core.results.columns import CLUSTER
-from ..layers.ownership import Record
 from ..layers.renderers import LOOKS
-from ..layers.source import Source
-from ..layers.styles import earlier_style, rename_clusters
+from ..layers.styles import show_style
 from .chart_view import ChartView
 from .cluster_tables import ClusterList, cluster_table
-from .run import Outcome
+from .outcome import Outcome
 from .widgets import button, paragraph, side_by_side, with_help
 
 
 class ResultsPage(QWidget):
     outcome: Outcome
+    failed = pyqtSignal(Exception)
 
     def __init__(self, actions: QWidget) -> None:
         """`actions` are what can be done next."""
         super().__init__()
-        self._layer_id = ""
         self.summary = paragraph()
         self.group_choice = with_help(QComboBox(), "The group whose clusters are shown here.")
         self.group_choice.currentIndexChanged.connect(self._show_group)
@@ -68,20 +65,10 @@ class ResultsPage(QWidget):
 
     @property
     def result(self) -> Clustering:
-        return self.outcome.output.result
-
-    def layer(self) -> QgsVectorLayer | None:
-        """The layer, for as long as it is there and holds these results."""
-        layer = QgsProject.instance().mapLayer(self._layer_id)
-        if layer is None or Record.of_layer(layer, Source.of_layer(layer)) != Record.of_output(
-            self.outcome.output
-        ):
-            return None
-        return layer
+        return self.outcome.result
 
     def show_outcome(self, outcome: Outcome) -> None:
-        self.outcome, layer, result = outcome, outcome.layer, outcome.output.result
-        self._layer_id = layer.id()
+        self.outcome, layer, result = outcome, outcome.layer(), outcome.result
         self.summary.setText("\n".join([result.summary, *result.notes, *outcome.notes]))
         with QSignalBlocker(self.group_choice):
             self.group_choice.clear()
@@ -94,8 +81,8 @@ class ResultsPage(QWidget):
         styles = layer.styleManager().styles()
         for name, look_button in self.look_buttons.items():
             look_button.setVisible(name in styles)
-        self._map_label.setVisible(layer.isSpatial())
-        self.earlier_button.setVisible(layer.isSpatial())
+        for widget in (self._map_label, self.earlier_button):
+            widget.setVisible(not self.look_buttons.keys().isdisjoint(styles))
 
     def _shown(self) -> Clustering:
         return self.result.groups.get(self.group_choice.currentData(), self.result)
@@ -116,21 +103,19 @@ class ResultsPage(QWidget):
         self.views.setCurrentIndex(view)
 
     def _select(self, clusters: list[int]) -> None:
-        if not clusters or (layer := self.layer()) is None:
-            return
-        expression = f'"{CLUSTER}" IN ({", ".join(str(cluster + 1) for cluster in clusters)})'
-        if group := self.group_choice.currentData():
-            field = QgsExpression.quotedColumnRef(self.result.job.settings["by"])
-            label = f"coalesce(nullif(trim(to_string({field})), ''), '{NO_VALUE}')"
-            expression += f" AND {label} IS {QgsExpression.quotedString(group)}"
-        layer.selectByExpression(expression)
+        group = self.group_choice.currentIndex() - 1
+        if clusters:
+            self._attempt(lambda: self.outcome.select(clusters, group if group >= 0 else None))
 
     def _rename(self, cluster: int, name: str) -> None:
-        layer = self.layer()
         self._shown().names[cluster] = name
-        if layer is not None:
-            rename_clusters(layer, self.outcome.output)
+        self._attempt(self.outcome.show_names)
 
     def _use_style(self, name: str | None = None) -> None:
-        if (layer := QgsProject.instance().mapLayer(self._layer_id)) is not None:
-            layer.styleManager().setCurrentStyle(name or earlier_style(layer))
+        self._attempt(lambda: show_style(self.outcome.layer(), name))
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except SpatialClustError as error:
+            self.failed.emit(error)

@@ -1,10 +1,9 @@
 """The page on which a run is described."""
 
 import json
-from dataclasses import dataclass
 from itertools import groupby
 
-from qgis.core import Qgis, QgsSettings, QgsVectorLayer
+from qgis.core import Qgis, QgsRasterLayer, QgsSettings, QgsVectorLayer
 from qgis.gui import QgsCollapsibleGroupBox, QgsMapLayerComboBox, QgsScrollArea
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt, pyqtSignal
@@ -23,20 +22,16 @@ from ...core.job import Job
 from ...core.methods import METHODS
 from ...core.methods.base import Method
 from ...core.methods.shared_options import GROUPS, OVERWRITE
+from ...core.raster.request import RASTER_METHODS, raster_job, suits_rasters
+from ..rasters.stack import bands_of
 from .field_list import FieldList
 from .groups import GroupList
 from .options_form import OptionsForm
+from .raster_inputs import RasterInputs
+from .request import RasterRequest, VectorRequest
 from .widgets import button, paragraph, set_row_shown, side_by_side, with_help
 
 _SETTINGS_KEY = "spatialclust/dialog"
-
-
-@dataclass(frozen=True)
-class Request:
-    layer: QgsVectorLayer
-    selected_only: bool
-    job: Job
-    to_new_layer: bool
 
 
 class SetupPage(QgsScrollArea):
@@ -52,36 +47,52 @@ class SetupPage(QgsScrollArea):
         self.groups.stated_fields.connect(
             lambda new: self.fields.choose([*self.fields.chosen(), *new])
         )
+        self.raster.rasters_changed.connect(self._list_fields)
         self.advanced.changed.connect(self._count_changes)
-        self._method_changed()
         self._layer_changed()
 
     @property
-    def method(self) -> type[Method]:
-        return METHODS[self.methods.currentData()]
+    def is_raster(self) -> bool:
+        return isinstance(self.layers.currentLayer(), QgsRasterLayer)
 
-    def request(self) -> Request:
-        layer = self.layers.currentLayer()
+    @property
+    def method(self) -> type[Method]:
+        name = self.methods.currentData()
+        return RASTER_METHODS.get(name, METHODS[name]) if self.is_raster else METHODS[name]
+
+    @property
+    def _has_groups(self) -> bool:
+        return self.method.takes_uncertain_values() and not self.is_raster
+
+    def request(self) -> VectorRequest | RasterRequest:
+        layer, options = self.layers.currentLayer(), self.basic.entries() | self.advanced.entries()
         if layer is None:
-            raise DataError("Add a vector layer or a table to the project first.")
+            raise DataError("Add a vector layer, a table or a raster to the project first.")
         if not layer.isValid():
             raise DataError(
                 f"The data of '{layer.name()}' cannot be found. Repair its data source."
+            )
+        if self.is_raster:
+            rasters = self.raster.layers()
+            job = raster_job(
+                self.method, self.fields.chosen(), options, [b.name for b in bands_of(rasters)]
+            )
+            return RasterRequest(
+                rasters, self.raster.mask_source(), job, self.raster.output.filePath()
             )
         selected_only = self.selected_only.isChecked()
         if selected_only and not layer.selectedFeatureCount():
             raise DataError(
                 "No features are selected. Select some, or untick 'Selected features only'."
             )
-        options = self.basic.entries() | self.advanced.entries()
         if self.method.takes_uncertain_values():
             options[GROUPS.name] = self.groups.stated()
-        job = Job.create(self.method.id, self.fields.chosen(), options, layer.fields().names())
-        return Request(layer, selected_only, job, self.destination.currentData())
+        job = Job.create(self.method, self.fields.chosen(), options, layer.fields().names())
+        return VectorRequest(layer, selected_only, job, self.destination.currentData())
 
     def remember(self) -> None:
         state = {
-            "method": self.method.id,
+            "method": self.methods.currentData(),
             "fields": self.fields.chosen(),
             "groups": GROUPS.write(self.groups.stated()),
             "options": self.basic.entries() | self.advanced.entries(),
@@ -92,18 +103,22 @@ class SetupPage(QgsScrollArea):
 
     def recall(self) -> None:
         state = json.loads(QgsSettings().value(_SETTINGS_KEY, "{}"))
-        self.methods.setCurrentIndex(max(self.methods.findData(state.get("method", "")), 1))
+        row = self.methods.findData(state.get("method", ""))
+        if row > 0 and self.methods.model().item(row).isEnabled():
+            self.methods.setCurrentIndex(row)
         self.destination.setCurrentIndex(self.destination.findData(state.get("new_layer", False)))
         self.groups.state(GROUPS.read(state.get("groups")) or ())
-        self.fields.choose(state.get("fields", ()))
+        if not self.is_raster:
+            self.fields.choose(state.get("fields", ()))
         for form in (self.basic, self.advanced):
             form.enter(state.get("options", {}))
 
     def _build(self) -> None:
-        self.layers = with_help(
-            QgsMapLayerComboBox(), "The layer or table whose features are clustered."
+        self.layers = with_help(QgsMapLayerComboBox(), "The layer, table or raster to cluster.")
+        self.layers.setFilters(
+            Qgis.LayerFilters(Qgis.LayerFilter.VectorLayer | Qgis.LayerFilter.RasterLayer)
         )
-        self.layers.setFilters(Qgis.LayerFilter.VectorLayer)
+        self.raster = RasterInputs()
         self.selected_only = with_help(QCheckBox(), "Clusters the selected features and no others.")
         self.fields = FieldList()
         self.methods = with_help(QComboBox(), "How the clusters are found.")
@@ -120,7 +135,7 @@ class SetupPage(QgsScrollArea):
 
         self._form = form = QFormLayout()
         form.addRow("&Layer", self.layers)
-        form.addRow("", self.selected_only)
+        form.addRow("", _one_of(self.selected_only, self.raster))
         form.addRow("&Fields", self.fields)
         method_box = QWidget()
         method_box.setFocusProxy(self.methods)
@@ -135,7 +150,7 @@ class SetupPage(QgsScrollArea):
             self.suggestion_wanted.emit,
         )
         self.basic = OptionsForm(form, beside={"k": self.suggest_button})
-        form.addRow("&Write results to", self.destination)
+        form.addRow("&Write results to", _one_of(self.destination, self.raster.output))
 
         self.advanced_box = with_help(
             QgsCollapsibleGroupBox("Advanced"),
@@ -169,16 +184,35 @@ class SetupPage(QgsScrollArea):
         if self._layer is not None and not sip.isdeleted(self._layer):
             self._layer.updatedFields.disconnect(self._list_fields)
             self._layer.selectionChanged.disconnect(self._count_selection)
-        self._layer = self.layers.currentLayer()
+        self._layer = None if self.is_raster else self.layers.currentLayer()
+        self.raster.show_raster(self.layers.currentLayer() if self.is_raster else None)
+        for widget in (self.raster, self.raster.output, self.selected_only, self.destination):
+            widget.setVisible(self.is_raster == (widget in (self.raster, self.raster.output)))
+        for row in range(self.methods.count()):
+            if name := self.methods.itemData(row):
+                self.methods.model().item(row).setEnabled(
+                    not self.is_raster or name in RASTER_METHODS
+                )
+        if self.is_raster and self.methods.currentData() not in RASTER_METHODS:
+            self.methods.setCurrentIndex(1)
         if self._layer is not None:
             self._layer.updatedFields.connect(self._list_fields)
             self._layer.selectionChanged.connect(self._count_selection)
         self.selected_only.setChecked(False)
         self._count_selection()
         self._list_fields()
+        self._method_changed()
 
     def _list_fields(self) -> None:
-        self.fields.show_layer(self._layer)
+        if self.is_raster:
+            readable = [
+                layer
+                for layer in self.raster.layers()
+                if layer.isValid() and layer.providerType() == "gdal"
+            ]
+            self.fields.show_bands([band.name for band in bands_of(readable)])
+        else:
+            self.fields.show_layer(self._layer)
 
     def _count_selection(self) -> None:
         count = self._layer.selectedFeatureCount() if self._layer is not None else 0
@@ -189,17 +223,18 @@ class SetupPage(QgsScrollArea):
         self._when_to_use.setText(self.method.when_to_use)
         # Groups have a panel of their own, and the dialog asks before it replaces a field.
         options = [each for each in self.method.options() if each not in (GROUPS, OVERWRITE)]
+        options = list(filter(suits_rasters, options)) if self.is_raster else options
         set_row_shown(self._form, None, self._groups_label, self.groups)
         self.basic.show_options(each for each in options if each.basic)
         self.advanced.show_options(each for each in options if not each.basic)
-        if self.method.takes_uncertain_values():
+        if self._has_groups:
             set_row_shown(self._form, self._form.rowCount() - 1, self._groups_label, self.groups)
         self._fields_changed()
 
     def _fields_changed(self) -> None:
         names = self.fields.chosen()
         self.groups.show_fields(names, self.fields.listed())
-        if self.method.takes_uncertain_values():
+        if self._has_groups:
             names = [variable.name for variable in self.groups.variables()]
         for form in (self.basic, self.advanced):
             form.follow(self._layer, names)
@@ -209,6 +244,15 @@ class SetupPage(QgsScrollArea):
         """Folded away, a remembered option would otherwise act unseen."""
         changed = len(self.advanced.entries())
         self.advanced_box.setTitle(f"Advanced ({changed} changed)" if changed else "Advanced")
+
+
+def _one_of(*widgets: QWidget) -> QWidget:
+    """One cell of a form for widgets that take turns."""
+    cell, layout = QWidget(), side_by_side(*widgets)
+    layout.setContentsMargins(0, 0, 0, 0)
+    cell.setLayout(layout)
+    cell.setFocusProxy(widgets[0])
+    return cell
 
 
 def _list_methods(box: QComboBox) -> None:

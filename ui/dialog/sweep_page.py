@@ -20,5 +20,8 @@ class SweepPage(QWidget):
         layout.addWidget(self.chart, stretch=1)
 
     def show_sweep(self, sweep: Sweep) -> None:
-        self.reason.setText(f"{sweep.reason}\nThe number of clusters is now set to {sweep.best}.")
+        also = "" if sweep.fuzziness is None else f", and the fuzziness to {sweep.fuzziness:.4g}"
+        self.reason.setText(
+            f"{sweep.reason}\nThe number of clusters is now set to {sweep.best}{also}."
+        )
         self.chart.draw(partial(sweep_chart, sweep))

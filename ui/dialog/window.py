@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from html import escape
 
-from qgis.core import Qgis, QgsVectorLayer
+from qgis.core import QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgisInterface, QgsGui, QgsMessageBarItem
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
@@ -14,10 +14,14 @@ from .. import ICON_PATH
 from .announcement import announce, withdraw
 from .background import explain
 from .next_steps import NextSteps, open_tool
+from .outcome import Outcome
+from .raster_run import RasterRun
+from .request import RasterRequest
 from .results_page import ResultsPage
-from .run import Outcome, Run
+from .run import Run
 from .setup_page import SetupPage
 from .sweep_page import SweepPage
+from .vector_run import VectorRun
 from .widgets import button, paragraph, side_by_side
 
 # Translucent, so that the theme's own text colour reads on it, light or dark.
@@ -38,10 +42,11 @@ class ClusterDialog(QDialog):
 
         self.setup, self.sweep = SetupPage(), SweepPage()
         self.setup.suggestion_wanted.connect(lambda: self._start(Run.suggest))
-        self.next_steps = NextSteps(lambda: (self.results.result, self.results.layer()))
+        self.next_steps = NextSteps(lambda: self.results.outcome)
         self.next_steps.saved.connect(lambda path: self._tell(f"Saved as {path}"))
         self.next_steps.failed.connect(lambda error: self._tell(explain(error), error))
         self.results: ResultsPage = ResultsPage(self.next_steps)
+        self.results.failed.connect(self.next_steps.failed)
         self.setup.fields.changed.connect(lambda: self._tell(""))
         self.pages = QTabWidget()
         self.pages.addTab(self.setup, "Set up")
@@ -52,14 +57,14 @@ class ClusterDialog(QDialog):
         self.run_button = button(
             "&Run",
             "Clusters the layer. QGIS stays usable meanwhile.",
-            lambda: self._start(Run.start),
+            lambda: self._start(lambda run: run.start()),
         )
         self.run_button.setDefault(True)
         self.cancel_button = button("Cancel", "Stops the run and changes nothing.", self._cancel)
         self.apply_button = button(
             "Apply a model…",
             "Puts a layer's features into the clusters of a model that you saved.",
-            lambda: open_tool("applymodel", {"INPUT": self.setup.layers.currentLayer()}),
+            self._apply_model,
         )
         close_button = button("Close", "Closes this window. A run goes on.", self.close)
 
@@ -88,7 +93,11 @@ class ClusterDialog(QDialog):
     def present(self) -> None:
         """Come to the front, on the active layer."""
         active = self._iface.activeLayer()
-        if not self.isVisible() and not self.is_running and isinstance(active, QgsVectorLayer):
+        if (
+            not self.isVisible()
+            and not self.is_running
+            and isinstance(active, QgsVectorLayer | QgsRasterLayer)
+        ):
             self.setup.layers.setLayer(active)
             self.pages.setCurrentWidget(self.setup)
         if not self._recalled:
@@ -113,18 +122,28 @@ class ClusterDialog(QDialog):
         self.run_button.setFocus()
         self._tell("")
         try:
-            run = Run(self.setup.request(), self)
-        except SpatialClustError as error:
+            request = self.setup.request()
+            run = (
+                RasterRun(request, self)
+                if isinstance(request, RasterRequest)
+                else VectorRun(request, self)
+            )
+            self.setup.remember()
+            run.progressed.connect(lambda percent: self.progress.setValue(int(percent)))
+            run.succeeded.connect(self._succeeded)
+            run.suggested.connect(self._suggested)
+            run.failed.connect(self._failed)
+            self._set_running(run)
+            action(run)
+        except (SpatialClustError, Cancelled) as error:
             self.pages.setCurrentWidget(self.setup)
-            self._tell(explain(error), error)
-            return
-        self.setup.remember()
-        run.progressed.connect(lambda percent: self.progress.setValue(int(percent)))
-        run.succeeded.connect(self._succeeded)
-        run.suggested.connect(self._suggested)
-        run.failed.connect(self._failed)
-        self._set_running(run)
-        action(run)
+            self._failed(error)
+
+    def _apply_model(self) -> None:
+        if self.setup.is_raster:
+            open_tool("rasterapplymodel", {"INPUT": self.setup.raster.layers()})
+        else:
+            open_tool("applymodel", {"INPUT": self.setup.layers.currentLayer()})
 
     def _cancel(self) -> None:
         if self._run is not None:
@@ -133,8 +152,7 @@ class ClusterDialog(QDialog):
     def _succeeded(self, outcome: Outcome) -> None:
         self._set_running(None)
         self.results.show_outcome(outcome)
-        zonable = (Qgis.GeometryType.Point, Qgis.GeometryType.Polygon)
-        self.next_steps.zones_button.setVisible(outcome.layer.geometryType() in zonable)
+        self.next_steps.zones_button.setVisible(outcome.has_zones)
         self._turn_to(self.results)
         withdraw(self._announcement)
         self._announcement = announce(self._iface.messageBar(), outcome)
@@ -142,6 +160,8 @@ class ClusterDialog(QDialog):
     def _suggested(self, sweep: Sweep) -> None:
         self._set_running(None)
         self.setup.basic.editor("k").enter(sweep.best)
+        if sweep.fuzziness is not None:
+            self.setup.advanced.editor("m").enter(sweep.fuzziness)
         self.sweep.show_sweep(sweep)
         self._turn_to(self.sweep)
 

@@ -15,8 +15,10 @@ class Legend:
     count: int
 
     @classmethod
-    def of(cls, result: Clustering) -> Legend:
-        labels = [f"{result.title_of(j)} ({size:,})" for j, size in enumerate(result.sizes)]
+    def of(cls, result: Clustering, sizes: Sequence[int] | None = None) -> Legend:
+        labels = [
+            f"{result.title_of(j)} ({size:,})" for j, size in enumerate(sizes or result.sizes)
+        ]
         return cls(labels, len(result.rows))
 
     @property

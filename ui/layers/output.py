@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from qgis.core import QgsFeature, QgsFeatureRequest, QgsFeatureSink, QgsField, QgsFields
@@ -16,7 +17,7 @@ from .source import Source
 
 class Output:
     def __init__(self, result: Clustering) -> None:
-        self.result = result
+        self.result, self.run = result, uuid4().hex
         self.ids = np.asarray(result.rows.ids)
         self._columns = result.columns()
         self.names = list(self._columns)
@@ -47,11 +48,18 @@ class Copy:
     """The source's features with the output fields after their own.
 
     `ours` are the source's fields that an earlier run wrote, which the copy leaves behind.
-    `longest` is where the copy's format cuts field names off.
+    `longest` is where the copy's format cuts field names off. An `unlimited` copy drops the
+    fields' widths, which files do not enforce but memory layers do.
     """
 
     def __init__(
-        self, source: Source, output: Output, ours: Collection[str], longest: int | None = None
+        self,
+        source: Source,
+        output: Output,
+        ours: Collection[str],
+        longest: int | None = None,
+        *,
+        unlimited: bool = False,
     ) -> None:
         self._source, self._output = source, output
         names = source.fields.names()
@@ -67,6 +75,9 @@ class Copy:
         for index, name in self._carried.items():
             field = QgsField(source.fields[index])
             field.setName(name)
+            if unlimited:
+                field.setLength(0)
+                field.setPrecision(0)
             self.fields.append(field)
         for field in output.fields():
             self.fields.append(field)

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from qgis.core import Qgis, QgsVectorLayer
 
 from ...core.progress import SILENT
 from ...core.results.columns import CLUSTER, MEMBERSHIP, RUNNER_UP, member_field
+from .notes import read_notes
 from .output import Output
 from .source import Source
 
-RECORD_KEY = "spatialclust/fields"
 _FEATURES_CHECKED = 200
+# A few clusters corrected by hand leave the fields ours.
+_LEAST_CONSISTENT = 0.8
 
 
 @dataclass(frozen=True)
 class Record:
+    run: str = ""
     fields: tuple[str, ...] = ()
     # How many features were given a cluster.
     clustered: int = 0
@@ -30,6 +32,7 @@ class Record:
     def of_output(cls, output: Output) -> Record:
         result = output.result
         return cls(
+            output.run,
             tuple(output.names),
             int(result.sizes.sum()),
             tuple(result.names),
@@ -39,22 +42,14 @@ class Record:
     @classmethod
     def of_layer(cls, layer: QgsVectorLayer, source: Source) -> Record:
         """What is still ours. A record can outlive its fields, or arrive with a pasted style."""
-        stored = json.loads(layer.customProperty(RECORD_KEY) or "{}")
+        stored = cls(**(read_notes(layer).get("record") or {}))
         stored_here = (Qgis.FieldOrigin.Provider, Qgis.FieldOrigin.Edit)
         fields = tuple(
             field.name()
             for index, field in enumerate(source.fields)
-            if field.name() in stored.get("fields", ())
-            and source.fields.fieldOrigin(index) in stored_here
+            if field.name() in stored.fields and source.fields.fieldOrigin(index) in stored_here
         )
-        return (
-            cls(fields, stored["clustered"], tuple(stored["names"]), stored["by"])
-            if _look_like_results(source, fields)
-            else cls()
-        )
-
-    def __str__(self) -> str:
-        return json.dumps(asdict(self))
+        return replace(stored, fields=fields) if _look_like_results(source, fields) else cls()
 
 
 def _look_like_results(source: Source, fields: tuple[str, ...]) -> bool:
@@ -64,10 +59,9 @@ def _look_like_results(source: Source, fields: tuple[str, ...]) -> bool:
     if any(cells.dtype != float for cells in columns.values()):
         return False
     cluster, membership = columns[CLUSTER], columns[MEMBERSHIP]
-    if (np.isnan(cluster) != np.isnan(membership)).any() or (cluster == columns[RUNNER_UP]).any():
-        return False
-    return all(
-        np.allclose(columns.get(member_field(int(number)), membership)[own], membership[own])
-        for number in np.unique(cluster[np.isfinite(cluster)])
-        for own in [cluster == number]
-    )
+    consistent = np.isfinite(cluster) & np.isfinite(membership) & (cluster != columns[RUNNER_UP])
+    for number in np.unique(cluster[consistent]):
+        own = columns.get(member_field(int(number)), membership)
+        consistent &= (cluster != number) | np.isclose(own, membership)
+    filled = np.isfinite(cluster) | np.isfinite(membership)
+    return bool(consistent.sum() >= _LEAST_CONSISTENT * filled.sum())

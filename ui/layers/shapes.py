@@ -23,14 +23,23 @@ _POINTS_AT_ONCE = 50_000
 _WKB_HEADER = 9
 
 
-def geometries_of(features: Sequence[QgsFeature]) -> Cells:
-    """None where a feature has no geometry, or one that cannot be read."""
-    blobs = np.empty(len(features), dtype=object)
-    for position, geometry in enumerate(map(QgsFeature.geometry, features)):
+def wkb_of(features: Sequence[QgsFeature]) -> list[bytes]:
+    """With curves as straight segments; empty where a feature has no geometry."""
+    geometries = list(map(QgsFeature.geometry, features))
+    for geometry in geometries:
         if QgsWkbTypes.isCurvedType(geometry.wkbType()):
             geometry.convertToStraightSegment()
-        blobs[position] = bytes(geometry.asWkb()) or None
-    return np.asarray(require("shapely", "Geography").from_wkb(blobs, on_invalid="ignore"))
+    return [bytes(geometry.asWkb()) for geometry in geometries]
+
+
+def from_wkb(blobs: Sequence[bytes]) -> Cells:
+    """None where there is no geometry, or one that cannot be read."""
+    cells = np.fromiter((blob or None for blob in blobs), dtype=object, count=len(blobs))
+    return np.asarray(require("shapely", "Geography").from_wkb(cells, on_invalid="ignore"))
+
+
+def geometries_of(features: Sequence[QgsFeature]) -> Cells:
+    return from_wkb(wkb_of(features))
 
 
 def shapes_in(crs: QgsCoordinateReferenceSystem, geometries: Cells) -> Shapes:

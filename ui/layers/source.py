@@ -12,6 +12,7 @@ import numpy as np
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
     QgsFeature,
     QgsFeatureIterator,
     QgsFeatureRequest,
@@ -21,7 +22,7 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
 )
-from qgis.PyQt.QtCore import QVariant
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime, QVariant
 
 from ...core.arrays import Cells
 from ...core.data.suggestion import PREVIEW_ROWS, suggest_fields
@@ -29,10 +30,11 @@ from ...core.data.table import RowNames, Table, TableSource
 from ...core.errors import DataError
 from ...core.job import Job
 from ...core.progress import SILENT, Progress
-from .shapes import geometries_of, shapes_in
+from .shapes import geometries_of, shapes_in, wkb_of
 
 _BATCH = 2_000
 _NUMBERS = {float, int, bool}
+_MOMENTS = {QDate, QDateTime, QTime}
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,19 @@ class Source:
             shapes_in(self.crs, np.concatenate(geometries)[order]) if shapes else None,
         )
 
-    def table_for(self, job: Job, progress: Progress, also: Sequence[str] = ()) -> Table:
-        names = list(dict.fromkeys([*job.columns, *also]))
-        return self.table(names, progress, shapes=job.method.geographic)
+    def table_for(self, job: Job, progress: Progress) -> Table:
+        return self.table(job.columns, progress, shapes=job.method.geographic)
+
+    def outlines(
+        self, crs: QgsCoordinateReferenceSystem, context: QgsCoordinateTransformContext
+    ) -> list[bytes]:
+        """Every geometry as WKB, in another CRS."""
+        request, blobs = (
+            QgsFeatureRequest().setNoAttributes().setDestinationCrs(crs, context),
+            list[bytes](),
+        )
+        self.in_batches(request, lambda batch: blobs.extend(filter(None, wkb_of(batch))), SILENT)
+        return blobs
 
     def suggested_fields(self, among: Sequence[str] | None = None) -> list[str]:
         """Those that hold measurements, to judge by the first features."""
@@ -154,4 +166,9 @@ def _cells(values: Sequence[Any], field: QgsField) -> Cells:
         values = [None if type(value) is QVariant else value for value in values]
     if field.isNumeric() and kinds <= {*_NUMBERS, QVariant, type(None)}:
         return np.array(values, dtype=float)
+    if kinds & _MOMENTS:
+        values = [
+            (v.toString(Qt.DateFormat.ISODate) or None) if type(v) in _MOMENTS else v
+            for v in values
+        ]
     return np.fromiter(values, dtype=object, count=len(values))

@@ -3,16 +3,15 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
-from qgis.core import NULL, Qgis, QgsField, QgsVectorLayer
+from qgis.core import NULL, Qgis, QgsField, QgsProject, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QUndoCommand
 
-from ...core.data.table import Table, quoted
+from ...core.data.table import quoted
 from ...core.engine.rows import even_slices
 from ...core.errors import DataError
 from ...core.progress import Progress
-from ...core.results.columns import CLUSTER, is_in_the_way
+from ...core.results.columns import fields_in_the_way
 from .output import Output
 from .ownership import Record
 from .styles import Decoration, decorate
@@ -31,22 +30,13 @@ class WriteBack:
     @property
     def foreign(self) -> list[str]:
         """Fields in the way that we do not know to be ours."""
-        return [
-            name
-            for name in self.layer.fields().names()
-            if is_in_the_way(name, self.output.names) and name not in self.record.fields
-        ]
+        in_the_way = fields_in_the_way(self.layer.fields().names(), self.output.names)
+        return [name for name in in_the_way if name not in self.record.fields]
 
     @property
     def replaced(self) -> list[str]:
         """Removed and added anew, which clears hidden rows too and keeps CLUSTER last."""
         return [*self.record.fields, *self.foreign]
-
-    def results_elsewhere(self, table: Table) -> int:
-        """How many features outside `table`, the rows that were run, have earlier results."""
-        if not self.record.fields:
-            return 0
-        return max(self.record.clustered - int(np.isfinite(table.columns[CLUSTER]).sum()), 0)
 
     def obstacle(self) -> str | None:
         """Why the result cannot go into the layer, if so."""
@@ -56,6 +46,12 @@ class WriteBack:
         capabilities = layer.dataProvider().capabilities()
         if not layer.supportsEditing() or not all(capabilities & each for each in needed):
             return "the layer cannot be edited"
+        if layer.storageType() == "SQLite":
+            return "GDAL changes the letter case of new fields in an SQLite file"
+        mode = QgsProject.instance().transactionMode()
+        # QGIS loses track of the fields' order when a transaction both removes and adds them.
+        if self.replaced and mode == Qgis.TransactionMode.AutomaticGroups:
+            return "fields cannot safely be replaced within a transaction group"
         fields, subset = layer.fields(), layer.subsetString()
         for name in self.replaced:
             origin = fields.fieldOrigin(fields.indexOf(name))

@@ -5,28 +5,24 @@ from html import escape
 from typing import Any
 
 from qgis.core import (
-    Qgis,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
-    QgsProcessingParameterFeatureSource,
-    QgsProcessingParameterField,
     QgsProcessingParameterFile,
-    QgsProcessingParameterVectorLayer,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QIcon
 
 from ...core.data.table import TableSource
-from ...core.errors import OUT_OF_MEMORY, Cancelled, SpatialClustError
+from ...core.errors import OUT_OF_MEMORY, Cancelled, DataError, SpatialClustError
 from ...core.options import Option
 from .. import ICON_PATH
-from ..layers.ownership import Record
-from ..layers.source import Source, second_table
+from ..destinations import location_of, refuse_collisions, refuse_open
+from ..layers.source import Source
 from .call import Call
-from .destinations import location_of, refuse_collisions
-from .parameters import FIELDS, INPUT, parameter_for, parameter_name
+from .parameters import parameter_for, parameter_name
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -38,8 +34,9 @@ class Algorithm(QgsProcessingAlgorithm):
     # Paragraphs, of which the first can stand alone.
     manual: Sequence[str]
 
-    source: Source
-    record: Record
+    def take_inputs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
+        """All that touches the input layers, as only this runs on their thread."""
+        raise NotImplementedError
 
     def execute(self, call: Call) -> dict[str, Any]:
         raise NotImplementedError
@@ -71,18 +68,6 @@ class Algorithm(QgsProcessingAlgorithm):
     def icon(self) -> QIcon:
         return QIcon(ICON_PATH)
 
-    def add_input(
-        self, label: str = "Input layer", kinds: Sequence[Any] = (Qgis.ProcessingSourceType.Vector,)
-    ) -> None:
-        self.addParameter(QgsProcessingParameterFeatureSource(INPUT, label, kinds))
-
-    def add_fields(self, label: str = "Fields", *, optional: bool = False) -> None:
-        fields = QgsProcessingParameterField(
-            FIELDS, label, None, INPUT, allowMultiple=True, optional=optional
-        )
-        fields.setHelp("Fields of numbers. Numbers stored as text are read too.")
-        self.addParameter(fields)
-
     def add_options(self, options: Iterable[Option]) -> None:
         for option in options:
             if not option.is_fixed:
@@ -92,7 +77,7 @@ class Algorithm(QgsProcessingAlgorithm):
         """What the user gave for those of `options` that are parameters here."""
         definitions = {o.name: self.parameterDefinition(parameter_name(o)) for o in options}
         return {
-            name: self._second_tables.get(definition.name()) or call.value(definition)
+            name: self.second_tables.get(definition.name()) or call.value(definition)
             for name, definition in definitions.items()
             if definition is not None
         }
@@ -100,10 +85,19 @@ class Algorithm(QgsProcessingAlgorithm):
     def source_for(
         self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> Source:
-        features = self.parameterAsSource(parameters, name, context)
-        if features is None:
-            raise QgsProcessingException(self.invalidSourceError(parameters, name))
+        if (features := self.parameterAsSource(parameters, name, context)) is None:
+            raise DataError(self.invalidSourceError(parameters, name))
+        if (layer := self.layer_behind(name, parameters, context)) is not None:
+            self.locations.append(location_of(layer))
         return Source.of_processing(features)
+
+    def layer_behind(
+        self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> QgsVectorLayer | None:
+        given = parameters.get(name)
+        if isinstance(given, QgsProcessingFeatureSourceDefinition):
+            given = given.source
+        return self.parameterAsVectorLayer({name: given}, name, context)
 
     def prepareAlgorithm(
         self,
@@ -111,40 +105,26 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> bool:
-        """All that touches the input layer, as only this runs on its thread."""
-        self.source, self.record = self.source_for(INPUT, parameters, context), Record()
-        self._second_tables: dict[str, TableSource] = {}
-        self._locations = []
-        for definition in self.parameterDefinitions():
-            if isinstance(definition, QgsProcessingParameterVectorLayer) and parameters.get(
-                name := definition.name()
-            ):
-                if (table := self.parameterAsVectorLayer(parameters, name, context)) is None:
-                    raise QgsProcessingException(self.invalidSourceError(parameters, name))
-                self._second_tables[name] = second_table(table)
-                self._locations.append(location_of(table))
-            elif isinstance(definition, QgsProcessingParameterFile):
-                self._locations.append(
-                    {"path": self.parameterAsFile(parameters, definition.name(), context)}
-                )
-            elif isinstance(definition, QgsProcessingParameterFeatureSource):
-                self._note_source(definition.name(), parameters, context)
+        self.second_tables: dict[str, TableSource] = {}
+        # Where the inputs are, so that no output replaces one.
+        self.locations = [
+            {"path": self.parameterAsFile(parameters, definition.name(), context)}
+            for definition in self.parameterDefinitions()
+            if isinstance(definition, QgsProcessingParameterFile)
+        ]
+        self._refusal: SpatialClustError | None = None
+        try:
+            self.take_inputs(parameters, context)
+            call = Call(self, parameters, context, feedback)
+            names = [each.name() for each in self.destinationParameterDefinitions()]
+            refuse_collisions(self.locations, list(map(call.destination, names)))
+            refuse_open(
+                [call.destination(n) for n in names if not call.appends(n)], context.project()
+            )
+        except SpatialClustError as error:
+            # Raised here, it would reach a script only as "There were errors".
+            self._refusal = error
         return True
-
-    def _note_source(
-        self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
-    ) -> None:
-        given = parameters.get(name)
-        if isinstance(given, QgsProcessingFeatureSourceDefinition):
-            given = given.source
-        if (layer := self.parameterAsVectorLayer({name: given}, name, context)) is None:
-            return
-        self._locations.append(location := location_of(layer))
-        if name == INPUT:
-            if context.temporaryLayerStore().mapLayer(layer.id()) and "path" in location:
-                # The record is kept in the style, which Processing does not load with a file.
-                layer.loadDefaultStyle()
-            self.record = Record.of_layer(layer, self.source)
 
     def processAlgorithm(
         self,
@@ -153,9 +133,9 @@ class Algorithm(QgsProcessingAlgorithm):
         feedback: QgsProcessingFeedback,
     ) -> dict[str, Any]:
         try:
+            if self._refusal is not None:
+                raise self._refusal
             with Call(self, parameters, context, feedback) as call:
-                outputs = self.destinationParameterDefinitions()
-                refuse_collisions(self._locations, [call.destination(o.name()) for o in outputs])
                 return self.execute(call)
         except Cancelled:
             return {}

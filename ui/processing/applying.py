@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from qgis.core import QgsProcessingParameterFile
-
 from ...core.methods import options_of_any_method
 from ...core.results.model import load_model, may_change
 from ...core.run import run
 from .call import Call
 from .labelling import FITTED, LabellingAlgorithm
-from .parameters import MODEL, MODEL_FILES
+from .parameters import MODEL
 
 
 class ApplyModel(LabellingAlgorithm):
@@ -22,7 +20,7 @@ class ApplyModel(LabellingAlgorithm):
 
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         self.add_input()
-        self.addParameter(QgsProcessingParameterFile(MODEL, "Model", fileFilter=MODEL_FILES))
+        self.add_model_input()
         self.add_options(filter(may_change, options_of_any_method()))
         self.add_outputs()
 

@@ -9,23 +9,25 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsFeatureSink,
     QgsFields,
+    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
     QgsProcessingParameterDefinition,
     QgsProcessingParameters,
     QgsProcessingUtils,
-    QgsVectorLayer,
     QgsWkbTypes,
 )
 from qgis.PyQt import sip
 
 from ...core.arrays import Cells
+from ...core.errors import DataError
 from ...core.progress import Progress
+from ..destinations import restored_on_failure, save_style
 from ..layers.output import add_features
 from ..layers.tables import as_features
-from .destinations import restored_on_failure, save_style
 from .parameters import given_value
 
 
@@ -41,7 +43,7 @@ class Call(ExitStack):
     ) -> None:
         super().__init__()
         self._algorithm, self._parameters, self._context = algorithm, parameters, context
-        self.feedback = feedback
+        self.feedback, self.transform_context = feedback, context.transformContext()
         self.progress = Progress(feedback.setProgress, feedback.isCanceled)
 
     def value(self, definition: QgsProcessingParameterDefinition) -> Any:
@@ -64,6 +66,10 @@ class Call(ExitStack):
             QgsProcessingParameters.parameterAsOutputLayer(definition, value, self._context, True)
         )
 
+    def appends(self, name: str) -> bool:
+        given = self._parameters.get(name)
+        return isinstance(given, QgsProcessingOutputLayerDefinition) and bool(given.useRemapping())
+
     def file(self, name: str) -> str:
         """The path for a file output, or "" if it is not wanted."""
         if not self._parameters.get(name):
@@ -80,7 +86,8 @@ class Call(ExitStack):
         wkb_type: Qgis.WkbType = Qgis.WkbType.NoGeometry,
         crs: QgsCoordinateReferenceSystem | None = None,
     ) -> str:
-        self.enter_context(restored_on_failure(self.destination(name)))
+        if not self.appends(name):
+            self.enter_context(restored_on_failure(self.destination(name)))
         sink, layer_id = self._algorithm.parameterAsSink(
             self._parameters,
             name,
@@ -111,13 +118,23 @@ class Call(ExitStack):
         fields, features = as_features(columns, geometries)
         return self.write_layer(name, fields, lambda sink: add_features(sink, features), *kind)
 
-    def style(
-        self, layer_id: str, apply: Callable[[QgsVectorLayer], None]
-    ) -> QgsVectorLayer | None:
+    def geotiff(self, name: str) -> str:
+        path = str(self._algorithm.parameterAsOutputLayer(self._parameters, name, self._context))
+        if not path.lower().endswith((".tif", ".tiff")):
+            raise DataError(f"{path} must end in .tif: rasters are written as GeoTIFF.")
+        self.enter_context(restored_on_failure(path))
+        return path
+
+    def style(self, layer_id: str, apply: Callable[[Any], None]) -> QgsMapLayer | None:
         """Style an output, both the layer that QGIS will load and the file for later."""
-        layer = QgsProcessingUtils.mapLayerFromString(layer_id, self._context)
-        if layer is not None:
-            apply(layer)
-            if problem := save_style(layer):
-                self.feedback.pushWarning(f"The style could not be saved with the layer: {problem}")
+        store = self._context.temporaryLayerStore()
+        if (layer := store.mapLayer(layer_id)) is None:
+            # Opened apart from the project, whose layers belong to another thread.
+            apart = QgsProcessingContext()
+            if (layer := QgsProcessingUtils.mapLayerFromString(layer_id, apart)) is None:
+                return None
+            store.addMapLayer(apart.takeResultLayer(layer.id()))
+        apply(layer)
+        if problem := save_style(layer):
+            self.feedback.pushWarning(f"The style is not saved with the layer: {problem}")
         return layer

@@ -1,5 +1,6 @@
 """`spatialclust:choosek`"""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,45 +14,45 @@ from qgis.core import (
 )
 
 from ...core.choosing import DEFAULT_KS, NOT_FOR_SWEEPS, sweep
+from ...core.data.table import Table
 from ...core.files import written_whole
 from ...core.job import Job
 from ...core.methods import METHODS, options_of_any_method
+from ...core.methods.base import Method
 from ...core.methods.shared_options import CLUSTERS
-from ...core.options import Choice, read_options
+from ...core.options import Choice, Option, read_options
 from ...core.reports.page import sweep_page
 from .algorithm import Algorithm
 from .call import Call
 from .parameters import FIELDS, ON_REQUEST, OUTPUT, REPORT
+from .vector_base import VectorAlgorithm
 
-_OWN_OPTIONS = (
-    Choice(
-        name="method",
-        label="Method",
-        help="The method that you mean to use. Options that it does not take are ignored.",
-        default="fcm",
-        choices={method.id: method.title for method in METHODS.values()},
-        basic=True,
-    ),
+_RANGE = (
     replace(CLUSTERS, name="min_clusters", label="Fewest clusters", default=DEFAULT_KS[0]),
     replace(CLUSTERS, name="max_clusters", label="Most clusters", default=DEFAULT_KS[-1]),
 )
 
 
-class ChooseK(Algorithm):
-    key, title = "choosek", "Choose the number of clusters"
-    manual = (
+def method_choice(methods: Mapping[str, type[Method]]) -> Choice:
+    return Choice(
+        name="method",
+        label="Method",
+        help="Options that it does not take are ignored.",
+        default="fcm",
+        choices={name: method.title for name, method in methods.items()},
+        basic=True,
+    )
+
+
+class Sweeping(Algorithm):
+    manual: Sequence[str] = (
         "Fits each number of clusters in a range and recommends one, with the reason.",
         "It counts the groups that real gaps in the data keep apart. Where there are none it says "
         "so, and names the number that does best on the indices.",
     )
 
-    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
-        self.add_input()
-        self.add_fields()
-        self.add_options(_OWN_OPTIONS)
-        self.add_options(
-            replace(o, basic=False) for o in options_of_any_method() if o.name not in NOT_FOR_SWEEPS
-        )
+    def add_sweep(self, options: Iterable[Option]) -> None:
+        self.add_options([*_RANGE, *(replace(option, basic=False) for option in options)])
         any_table = Qgis.ProcessingSourceType.Vector
         self.addParameter(
             QgsProcessingParameterFeatureSink(OUTPUT, "Indices", any_table, **ON_REQUEST)
@@ -62,19 +63,22 @@ class ChooseK(Algorithm):
             )
         )
         self.addOutput(QgsProcessingOutputNumber("BEST", "Recommended number of clusters"))
+        self.addOutput(
+            QgsProcessingOutputNumber("FUZZINESS", "Fuzziness to use, if not the automatic")
+        )
         self.addOutput(QgsProcessingOutputBoolean("CLEAR", "Whether the grouping is clear"))
         self.addOutput(QgsProcessingOutputString("REASON", "Reason"))
 
-    def execute(self, call: Call) -> dict[str, Any]:
-        method, fewest, most = read_options(
-            _OWN_OPTIONS, self.given(call, _OWN_OPTIONS), self.title
-        ).values()
-        options = self.given(call, METHODS[method].options())
-        job = Job.create(method, call.strings(FIELDS), options, self.source.fields.names())
-        table = self.source.table_for(job, call.progress.part(0, 0.2))
+    def sweep(self, call: Call, job: Job, table: Table) -> dict[str, Any]:
+        fewest, most = read_options(_RANGE, self.given(call, _RANGE), self.title).values()
         found = sweep(job, range(fewest, most + 1), table, call.progress.part(0.2, 1))
         call.feedback.pushInfo(found.reason)
-        outputs = {"BEST": found.best, "CLEAR": found.clear, "REASON": found.reason}
+        outputs = {
+            "BEST": found.best,
+            "CLEAR": found.clear,
+            "REASON": found.reason,
+            "FUZZINESS": found.fuzziness,
+        }
         if call.destination(OUTPUT):
             outputs[OUTPUT] = call.write_table(OUTPUT, found.columns)
         if path := call.file(REPORT):
@@ -82,3 +86,20 @@ class ChooseK(Algorithm):
                 draft.write_text(sweep_page(found), encoding="utf-8")
             outputs[REPORT] = path
         return outputs
+
+
+class ChooseK(VectorAlgorithm, Sweeping):
+    key, title = "choosek", "Choose the number of clusters"
+    _method = method_choice(METHODS)
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        self.add_input()
+        self.add_fields()
+        self.add_options([self._method])
+        self.add_sweep(o for o in options_of_any_method() if o.name not in NOT_FOR_SWEEPS)
+
+    def execute(self, call: Call) -> dict[str, Any]:
+        method = METHODS[self._method.read(self.given(call, [self._method])["method"])]
+        options = self.given(call, method.options())
+        job = Job.create(method, call.strings(FIELDS), options, self.source.fields.names())
+        return self.sweep(call, job, self.source.table_for(job, call.progress.part(0, 0.2)))

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from qgis.core import QgsProcessingParameterFileDestination
-
 from ...core.job import Job
 from ...core.methods.base import Method
 from ...core.run import run
 from .call import Call
 from .labelling import FITTED, LabellingAlgorithm
-from .parameters import FIELDS, MODEL, MODEL_FILES, ON_REQUEST
+from .parameters import FIELDS
 
 
 class ClusterAlgorithm(LabellingAlgorithm):
@@ -32,17 +30,10 @@ class ClusterAlgorithm(LabellingAlgorithm):
         self.add_fields(optional=self._method.takes_uncertain_values())
         self.add_options(self._method.options())
         self.add_outputs()
-        self.addParameter(
-            QgsProcessingParameterFileDestination(MODEL, "Model", MODEL_FILES, **ON_REQUEST)
-        )
+        self.add_model_output()
 
     def execute(self, call: Call) -> dict[str, Any]:
         options = self.given(call, self._method.options())
-        job = Job.create(self._method.id, call.strings(FIELDS), options, self.source.fields.names())
+        job = Job.create(self._method, call.strings(FIELDS), options, self.source.fields.names())
         table = self.source.table_for(job, call.progress.part(0, 0.2))
-        result = run(job, table, call.progress.part(0.2, FITTED))
-        outputs = self.deliver(call, result)
-        if path := call.file(MODEL):
-            result.model.save(path)
-            outputs[MODEL] = path
-        return outputs
+        return self.deliver(call, run(job, table, call.progress.part(0.2, FITTED)))

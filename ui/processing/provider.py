@@ -6,7 +6,21 @@ from .. import ICON_PATH
 from .applying import ApplyModel
 from .choosing import ChooseK
 from .clustering import ClusterAlgorithm
+from .nowcasting import Nowcast
+from .raster_clustering import ApplyModelToRasters, ChooseKForRasters, ClusterRasters
+from .raster_zoning import MakeZonesFromRaster
 from .zoning import MakeZones
+
+_TOOLS = (
+    ChooseK,
+    ApplyModel,
+    MakeZones,
+    ClusterRasters,
+    ChooseKForRasters,
+    ApplyModelToRasters,
+    MakeZonesFromRaster,
+    Nowcast,
+)
 
 
 class Provider(QgsProcessingProvider):
@@ -25,5 +39,5 @@ class Provider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for method in METHODS.values():
             self.addAlgorithm(ClusterAlgorithm(method))
-        for tool in (ChooseK, ApplyModel, MakeZones):
+        for tool in _TOOLS:
             self.addAlgorithm(tool())

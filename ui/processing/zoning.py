@@ -1,36 +1,72 @@
 """`spatialclust:zones`"""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from qgis.core import (
     Qgis,
-    QgsFeatureRequest,
+    QgsCoordinateReferenceSystem,
     QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
 )
 
-from ...core.arrays import Cells
 from ...core.results.clustering import cluster_title
 from ...core.results.columns import CLUSTER
 from ...core.zones.options import ZONE_OPTIONS
 from ...core.zones.request import ZoneRequest
 from ..layers.legend import Legend
 from ..layers.renderers import CLUSTERS_LOOK, sampling_points_renderer
-from ..layers.shapes import geometries_of
-from ..layers.source import Source
+from ..layers.shapes import from_wkb
 from .algorithm import Algorithm
 from .call import Call
 from .parameters import FIELDS, ON_REQUEST, OUTPUT
+from .vector_base import VectorAlgorithm
+
+if TYPE_CHECKING:
+    from ...core.zones.making import Features
 
 BOUNDARY = "BOUNDARY"
 SAMPLES = "SAMPLES"
 _KINDS = Qgis.ProcessingSourceType
 
 
-class MakeZones(Algorithm):
+class ZoneOutputs(Algorithm):
+    def add_zone_outputs(self) -> None:
+        self.addParameter(QgsProcessingParameterFeatureSink(OUTPUT, "Zones", _KINDS.VectorPolygon))
+        self.addParameter(
+            QgsProcessingParameterFeatureSink(
+                SAMPLES, "Sampling points", _KINDS.VectorPoint, **ON_REQUEST
+            )
+        )
+
+    def deliver_zones(
+        self,
+        call: Call,
+        zones: "Features",
+        samples: Callable[[], "Features"],
+        titles: Sequence[str],
+        crs: QgsCoordinateReferenceSystem,
+    ) -> dict[str, Any]:
+        """`titles` are the clusters', if they are known."""
+        titles = titles or [cluster_title(j, "") for j in range(zones.columns[CLUSTER].max())]
+        legend = Legend(titles, len(zones.geometries))
+        outputs = {OUTPUT: call.write_table(OUTPUT, *zones, Qgis.WkbType.MultiPolygon, crs)}
+        call.style(
+            outputs[OUTPUT],
+            lambda layer: layer.setRenderer(
+                CLUSTERS_LOOK.renderer(legend, Qgis.GeometryType.Polygon)
+            ),
+        )
+        if call.destination(SAMPLES):
+            outputs[SAMPLES] = call.write_table(SAMPLES, *samples(), Qgis.WkbType.Point, crs)
+            call.style(
+                outputs[SAMPLES], lambda layer: layer.setRenderer(sampling_points_renderer())
+            )
+        return outputs
+
+
+class MakeZones(VectorAlgorithm, ZoneOutputs):
     key, title = "zones", "Make zones"
     manual = (
         "Dissolves clustered polygons or points into gap-free zones, each with its hectares and "
@@ -48,24 +84,13 @@ class MakeZones(Algorithm):
             )
         )
         self.add_options(ZONE_OPTIONS)
-        self.addParameter(QgsProcessingParameterFeatureSink(OUTPUT, "Zones", _KINDS.VectorPolygon))
-        self.addParameter(
-            QgsProcessingParameterFeatureSink(
-                SAMPLES, "Sampling points", _KINDS.VectorPoint, **ON_REQUEST
-            )
-        )
+        self.add_zone_outputs()
 
-    def prepareAlgorithm(
-        self,
-        parameters: dict[str, Any],
-        context: QgsProcessingContext,
-        feedback: QgsProcessingFeedback,
-    ) -> bool:
-        self._transform_context = context.transformContext()
+    def take_inputs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
+        super().take_inputs(parameters, context)
         self._boundary = (
             self.source_for(BOUNDARY, parameters, context) if parameters.get(BOUNDARY) else None
         )
-        return super().prepareAlgorithm(parameters, context, feedback)
 
     def execute(self, call: Call) -> dict[str, Any]:
         source, options = self.source, self.given(call, ZONE_OPTIONS)
@@ -76,27 +101,14 @@ class MakeZones(Algorithm):
         ]
         request = ZoneRequest.create(fields, options, source.fields.names())
         table = source.table(request.columns, call.progress.part(0, 0.2), shapes=True)
-        boundary = self._polygons_of(self._boundary, call) if self._boundary else None
-        zoning = request.make(table, boundary, call.progress.part(0.2, 0.9))
-
-        zones = zoning.zones(request.fields)
-        names = self.record.names or [""] * zones.columns[CLUSTER].max()
-        legend = Legend([cluster_title(*each) for each in enumerate(names)], len(zones.geometries))
-        colours = CLUSTERS_LOOK.renderer(legend, Qgis.GeometryType.Polygon)
-        outputs = {OUTPUT: call.write_table(OUTPUT, *zones, Qgis.WkbType.MultiPolygon, source.crs)}
-        call.style(outputs[OUTPUT], lambda layer: layer.setRenderer(colours))
-        if call.destination(SAMPLES):
-            samples = zoning.samples(request.settings["samples_per_zone"])
-            outputs[SAMPLES] = call.write_table(SAMPLES, *samples, Qgis.WkbType.Point, source.crs)
-            call.style(
-                outputs[SAMPLES], lambda layer: layer.setRenderer(sampling_points_renderer())
-            )
-        return outputs
-
-    def _polygons_of(self, boundary: Source, call: Call) -> Cells:
-        request = QgsFeatureRequest().setDestinationCrs(self.source.crs, self._transform_context)
-        parts: list[Cells] = [np.empty(0, dtype=object)]
-        boundary.in_batches(
-            request, lambda batch: parts.append(geometries_of(batch)), call.progress.part(0.2, 0.2)
+        boundary = (
+            from_wkb(self._boundary.outlines(source.crs, call.transform_context))
+            if self._boundary
+            else None
         )
-        return np.concatenate(parts)
+        zoning = request.make(table, boundary, call.progress.part(0.2, 0.9))
+        titles = [cluster_title(*each) for each in enumerate(self.record.names)]
+        count = request.settings["samples_per_zone"]
+        return self.deliver_zones(
+            call, zoning.zones(request.fields), lambda: zoning.samples(count), titles, source.crs
+        )

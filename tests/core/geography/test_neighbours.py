@@ -169,13 +169,27 @@ def test_own_neighbours_in_any_form_equal_the_rule_that_made_them():
     )
     shuffled = np.random.default_rng(0).permutation(100)
     labelled = pd.DataFrame(rook).iloc[shuffled, shuffled]
-    for form in (rook, csr_array(rook), labelled):
+    for form in (rook, csr_array(rook), labelled, labelled.sort_index(axis=1)):
         assert_allclose(matrix(frame, neighbour_table=form), expected)
     assert_allclose(matrix(frame, neighbour_table=listed, id_field="code"), expected)
     libpysal = pytest.importorskip("libpysal.weights").Rook.from_dataframe(frame, use_index=False)
     assert_allclose(
         *(sc.cluster(frame, ["a"], "fgwc", neighbours=n).memberships for n in (libpysal, "rook"))
     )
+
+
+def test_on_a_shuffled_frame_arrays_go_by_position_and_labels_by_id():
+    frame = patchwork().sample(frac=1, random_state=0)
+    rook, expected = linked(frame, neighbours="rook") * 1.0, matrix(frame, neighbours="rook")
+    for form in (rook, csr_array(rook)):
+        assert_allclose(matrix(frame, neighbour_table=form), expected)
+    with pytest.raises(sc.DataError, match="in another order"):
+        matrix(frame, neighbour_table=pd.DataFrame(rook))
+    named = frame.rename(index=lambda n: f"r{n}" if n else "NA")
+    weights = pytest.importorskip("libpysal.weights").Rook.from_dataframe(
+        named.sort_index(), use_index=True
+    )
+    assert_allclose(matrix(named, neighbour_table=weights), expected)
 
 
 @pytest.mark.parametrize("rule", ["knn", "distance", "all"])
@@ -193,7 +207,9 @@ def test_own_distances_stand_in_for_geometry(rule):
     [
         (np.ones((99, 100)), "99 rows and 100 columns"),
         (-np.ones((100, 100)), "is negative"),
-        (pd.DataFrame({"from": ["x"], "to": ["y"], "n": [1]}), "no pair of 'from' and 'to'"),
+        (pd.DataFrame({"from": ["x"], "to": ["y"], "n": [1]}), "'from' and 'to' are not those"),
+        (pd.DataFrame({"from": range(1, 101), "to": 1, "n": 1}), "are not those of the rows"),
+        (pd.DataFrame(np.ones((100, 100)), index=[*range(99), "9 9"]), "no line for the id 99"),
     ],
 )
 def test_bad_tables_are_explained(table, message):

@@ -232,6 +232,17 @@ def test_many_rows_take_the_same_road_on_any_thread_count(method):
     assert_array_equal(one.memberships, other.memberships)
 
 
+def test_the_context_decides_which_start_wins():
+    groups = np.repeat(range(6), [40, 40, 40, 160, 160, 160])
+    places = np.random.default_rng(0).normal(
+        np.array([[0, 0], [2, 0], [1, 2], [15, 0], [0, 15], [15, 15]])[groups], 0.15
+    )
+    frame = gpd.GeoDataFrame(
+        {"a": places[:, 0], "b": places[:, 1], "need": groups < 3}, geometry=shapely.points(places)
+    )
+    assert_array_equal(run(frame, "cfgwc").labels[:120], np.repeat([1, 3, 2], 40))
+
+
 def test_bad_input_is_named():
     frame = patchwork()
     for data, method, options, message in [

@@ -70,7 +70,7 @@ def test_the_map_shows_each_cluster_where_it_is(shape, tmp_path):
     assert heights[0] > heights[1] > heights[2]
 
 
-@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.filterwarnings("error:Glyph")
 def test_names_and_values_stay_text(tmp_path):
     nasty = ["<script>x</script>", '"><a href=//x>$\\frac$ 温']
     data = patchwork().rename(columns=dict(zip("ab", nasty, strict=True))).assign(part="<u>")

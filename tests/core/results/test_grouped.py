@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 import spatialclust as sc
 from spatialclust.core.methods import METHODS
@@ -25,7 +27,11 @@ def test_each_group_is_clustered_as_if_alone(farm, method):
     for group in ("east", "west"):
         own = farm.plot_name == group
         alone = sc.cluster(farm[own], ["a", "b"], method, 3, **needs(method))
-        pd.testing.assert_frame_equal(result.to_frame()[own], alone.to_frame())
+        pd.testing.assert_frame_equal(
+            result.to_frame()[own].drop(columns="GROUP_NO"), alone.to_frame()
+        )
+        pd.testing.assert_frame_equal(result.groups[group].to_frame(), alone.to_frame())
+        assert_allclose(result.groups[group].model.apply(farm[own]).memberships, alone.memberships)
         assert_allclose(result.memberships[own], alone.memberships)
         assert_allclose(result.groups[group].centres, alone.centres)
     assert (list(result.skipped), result.left_out, result.labels[0]) == (["tiny"], 2, 0)
@@ -38,6 +44,17 @@ def test_a_small_group_is_reported(farm, tmp_path):
         result.save_report(tmp_path / name)
         text = (tmp_path / name).read_text("utf-8")
         assert all(each in text for each in ("Group east", "Group west", "only 2 rows"))
+
+
+def test_a_matrix_for_all_rows_serves_every_group(farm):
+    places = farm.centroid.get_coordinates()
+    options = {"method": "fgwc", "k": 3, "by": "plot_name", "neighbours": "knn"}
+    by_matrix = sc.cluster(
+        pd.DataFrame(farm), ["a"], distances=csr_array(cdist(places, places)), **options
+    )
+    assert_allclose(
+        by_matrix.memberships, sc.cluster(farm, ["a"], **options).memberships, atol=1e-6
+    )
 
 
 def test_a_model_keeps_its_groups(farm, tmp_path):

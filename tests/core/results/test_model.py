@@ -61,6 +61,13 @@ def test_other_rows_are_scaled_as_the_training_data_was(method, rows):
     assert_array_equal(applied.centres, result.centres)
 
 
+def test_the_saved_means_fill_a_field_that_is_wholly_empty():
+    frame = patchwork()[["a", "b"]]
+    model = sc.cluster(frame, k=3, missing="mean").model
+    gap, mean = (model.apply(frame[:1].assign(b=b)).memberships for b in (np.nan, frame.b.mean()))
+    assert_allclose(gap, mean)
+
+
 def test_next_years_drift_shows_as_a_change_of_cluster():
     frame = patchwork()[["a", "b"]]
     result = sc.cluster(frame, k=3)

@@ -1,7 +1,7 @@
 import gc
 
 import pytest
-from qgis.core import QgsFeature, QgsField, QgsProject, QgsVectorLayer, QgsVectorLayerJoinInfo
+from qgis.core import Qgis, QgsFeature, QgsField, QgsProject, QgsVectorLayer, QgsVectorLayerJoinInfo
 from qgis.PyQt.QtCore import QMetaType, QTimer
 from qgis.PyQt.QtWidgets import QApplication, QProgressDialog, QPushButton
 
@@ -210,6 +210,38 @@ def test_a_csv_with_semicolons_and_decimal_commas(user, tmp_path, provider):
         assert "cannot be edited" in user.dialog.results.summary.text()
         assert own(layer) == ["code", "a", "b"]
         assert column(user.new_layer(), "CLUSTER") == [*GROUPS, None]
+
+
+def test_a_rerun_in_a_transaction_group_leaves_the_users_column_alone(user, tmp_path):
+    QgsProject.instance().setTransactionMode(Qgis.TransactionMode.AutomaticGroups)
+    layer = user.open(saved(memory_layer(), tmp_path / "plots.gpkg"))
+    user.run()
+    user.save()
+    before = state(layer)
+    user.run(k=2)
+    assert state(layer) == before
+    assert own(user.new_layer()) == ["a", "b", *outputs(2)]
+
+
+def test_an_sqlite_file_gets_a_new_layer(user, tmp_path):
+    user.open(saved(memory_layer(), tmp_path / "plots.sqlite"))
+    user.run()
+    assert column(user.new_layer(), "CLUSTER") == GROUPS.tolist()
+
+
+def test_copies_of_clustered_features_count_as_results_elsewhere(user):
+    layer = user.open(memory_layer())
+    layer.selectByIds(list(range(1, 16)))
+    user.run(selected=True)
+    layer.addFeature(layer.getFeature(1))
+    user.run(selected=True, answer="Cancel")
+    assert "1 of the features outside" in user.questions[0]
+
+
+def test_one_cluster_corrected_by_hand_leaves_the_fields_ours(user, layer):
+    user.run()
+    layer.changeAttributeValue(1, layer.fields().indexOf("CLUSTER"), 3)
+    assert user.dialog.results.outcome.layer() is layer
 
 
 def test_a_read_only_layer_gets_a_new_one(user, layer):

@@ -1,7 +1,15 @@
 import pytest
 from numpy.testing import assert_array_equal
-from qgis.core import QgsFillSymbol, QgsMapRendererSequentialJob, QgsMapSettings
-from qgis.PyQt.QtCore import QSize
+from qgis.core import (
+    QgsField,
+    QgsFillSymbol,
+    QgsMapRendererSequentialJob,
+    QgsMapSettings,
+    QgsPalLayerSettings,
+    QgsRenderContext,
+    QgsVectorLayerSimpleLabeling,
+)
+from qgis.PyQt.QtCore import QMetaType, QSize
 
 from qgis_support import GROUPS, VALUES, click, drawn, memory_layer
 from spatialclust.core.reports.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
@@ -80,6 +88,34 @@ def test_outliers_and_moved_features_have_looks(user):
     user.run(["a"], "ne", k=2, geo_weight=0.7)
     look(user, "moved")
     assert saturation_at(layer, 0) < saturation_at(layer, 2) / 2
+
+
+def test_looks_reruns_and_undo_keep_virtual_fields_aliases_and_labels(user):
+    layer = user.open(memory_layer())
+    user.run()
+    layer.addExpressionField('"a" * 2', QgsField("twice", QMetaType.Type.Double))
+    layer.setFieldAlias(0, "Depth")
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(QgsPalLayerSettings()))
+    for step in (
+        lambda: look(user, "confusion"),
+        lambda: click(user.dialog.results.earlier_button),
+        lambda: user.run(["twice", "b"]),
+        lambda: user.press_run(),
+        layer.rollBack,
+    ):
+        step()
+        assert "twice" in layer.fields().names()
+        assert (layer.attributeAlias(0), layer.labeling().type()) == ("Depth", "simple")
+    assert user.dialog.results.result.fields == ["b", "twice"]
+    assert layer.styleManager().styles() == ["default"]
+
+
+def test_a_changed_outline_makes_a_look_the_users_own(user):
+    layer = user.open(memory_layer())
+    user.run()
+    layer.renderer().symbols(QgsRenderContext())[0].symbolLayer(0).setStrokeWidth(2)
+    layer.undoStack().undo()
+    assert layer.styleManager().styles() == ["Earlier style 1", "default"]
 
 
 def test_a_look_that_the_user_changed_survives_a_rerun(user):

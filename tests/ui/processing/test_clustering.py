@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from qgis.core import (
     QgsApplication,
     QgsFeature,
+    QgsField,
     QgsGeometry,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
@@ -18,6 +19,7 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QMetaType
 
 import spatialclust as sc
 from qgis_support import (
@@ -256,6 +258,35 @@ def test_the_input_is_never_overwritten(tmp_path, output):
     with pytest.raises(QgsProcessingException, match="overwrite the input"):
         run(str(path), OUTPUT=output.format(path))
     assert QgsVectorLayer(str(path)).featureCount() == 30
+
+
+def test_outputs_that_would_damage_something_else_are_refused(tmp_path):
+    source = saved(memory_layer(), tmp_path / "farm.shp")
+    shown = QgsProject.instance().addMapLayer(saved(memory_layer(), tmp_path / "shown.gpkg"))
+    both = tmp_path / "both.gpkg"
+    for destinations, message in [
+        ({"CENTRES": str(tmp_path / "farm.dbf")}, "overwrite the input"),
+        ({"OUTPUT": shown.source()}, "'shown', which is open"),
+        ({"OUTPUT": str(both), "CENTRES": f"ogr:dbname='{both}' table=\"c\""}, "the same file"),
+    ]:
+        with pytest.raises(QgsProcessingException, match=message):
+            run(source, **destinations)
+
+
+def test_another_datasets_style_is_left_alone(tmp_path):
+    source = saved(memory_layer(), tmp_path / "farm.shp")
+    (tmp_path / "farm.qml").write_text("mine")
+    run(source, OUTPUT=str(tmp_path / "farm.geojson"))
+    assert (tmp_path / "farm.qml").read_text() == "mine"
+
+
+def test_dates_name_their_groups():
+    layer = memory_layer()
+    layer.addExpressionField(
+        "make_date(2020, 1, 1 + $id % 2)", QgsField("day", QMetaType.Type.QDate)
+    )
+    centres = run(layer, BY="day", CENTRES="TEMPORARY_OUTPUT")["CENTRES"]
+    assert set(column(centres, "IN_GROUP")) == {"2020-01-01", "2020-01-02"}
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp"])

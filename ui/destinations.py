@@ -1,18 +1,21 @@
 """Output files: never the input, whole or not at all, and styled when opened later."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from qgis.core import QgsDataSourceUri, QgsProviderRegistry, QgsVectorLayer
+from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProject, QgsProviderRegistry, QgsVectorLayer
 
-from ...core.errors import DataError
+from ..core.errors import DataError
 
 _SHAPEFILE_NAME_LENGTH = 10
-_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qix", ".qml")
-_DATABASE_PARTS = ("", "-wal", "-shm")
+_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qix")
+_ENDINGS = ("", "-wal", "-shm", ".aux.xml", ".ovr")
+_STYLED_BY_QML = (".shp", ".geojson", ".tif", ".tiff", ".sqlite", ".fgb", ".kml", ".gml")
 
 
 def file_of(destination: str) -> Path | None:
@@ -25,30 +28,53 @@ def longest_field_name(destination: str) -> int | None:
     return _SHAPEFILE_NAME_LENGTH if destination.lower().endswith((".shp", ".dbf")) else None
 
 
-def location_of(layer: QgsVectorLayer) -> dict[str, Any]:
+def location_of(layer: QgsMapLayer) -> dict[str, Any]:
     """The parts of a layer's address, such as its "path" and "layerName"."""
     return dict(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()))
 
 
 def refuse_collisions(sources: Sequence[dict[str, Any]], destinations: Sequence[str]) -> None:
-    files = [path.resolve() for path in map(file_of, destinations) if path]
-    if len(set(files)) < len(files):
-        raise DataError("Two outputs have the same file. Give each its own.")
+    wanted = [each for each in destinations if each and not each.startswith("memory:")]
+    for one, other in permutations(wanted, 2):
+        if one == other or (file_of(one) and _container(one) == _container(other)):
+            raise DataError("Two outputs have the same file or table. Give each its own.")
     # The input is still being read while the output is written.
-    if any(
-        _replaces(destination, source)
-        for destination in filter(None, destinations)
-        for source in sources
-    ):
+    if any(_replaces(destination, source) for destination in wanted for source in sources):
         raise DataError("The output would overwrite the input. Choose another name.")
+
+
+def refuse_open(destinations: Sequence[str], project: QgsProject | None) -> None:
+    """QGIS would go on reading the new file by the old one's fields, and can crash."""
+    for layer in project.mapLayers().values() if project else ():
+        if any(
+            _replaces(destination, location_of(layer)) for destination in filter(None, destinations)
+        ):
+            raise DataError(
+                f"The output would overwrite the layer '{layer.name()}', which is open. "
+                "Remove it from the project first, or choose another name."
+            )
+
+
+def _container(destination: str) -> Path:
+    return (file_of(destination) or Path(_table_uri(destination).database())).resolve()
+
+
+def _table_uri(destination: str) -> QgsDataSourceUri:
+    return QgsDataSourceUri(destination.partition(":")[2].lstrip("/"))
 
 
 def _replaces(destination: str, source: dict[str, Any]) -> bool:
     path = Path(source.get("path") or "")
+    # Unlike Path's, this test takes a web service's long address.
+    is_file = os.path.isfile(path)  # noqa: PTH113
     if target := file_of(destination):
-        return path.is_file() and any(p.is_file() and p.samefile(path) for p in _parts(target))
-    uri = QgsDataSourceUri(destination.partition(":")[2].lstrip("/"))
-    if not path.is_file():
+        return (
+            is_file
+            and target.is_file()
+            and any(p.is_file() and p.samefile(target) for p in _parts(path))
+        )
+    uri = _table_uri(destination)
+    if not is_file:
         place = {"dbname": uri.database(), "schema": uri.schema(), "table": uri.table()}
         return bool(uri.table()) and all((source.get(key) or "") == place[key] for key in place)
     if Path(uri.database()).resolve() != path.resolve():
@@ -74,6 +100,10 @@ def restored_on_failure(destination: str) -> Iterator[None]:
                     moved[part] = part.replace(Path(folder, part.name))
                 written = parts
                 yield
+                if not target.exists():
+                    # QGIS wrote under another name, such as with a further suffix.
+                    for part, aside in moved.items():
+                        aside.replace(part)
             except BaseException:
                 for part in filter(Path.is_file, written):
                     part.unlink()
@@ -84,12 +114,17 @@ def restored_on_failure(destination: str) -> Iterator[None]:
         raise DataError(f"Could not write {target}: {error.strerror}.") from error
 
 
-def save_style(layer: QgsVectorLayer) -> str:
+def save_style(layer: QgsMapLayer) -> str:
     """Make the current style the file's default. Returns what went wrong, if anything."""
     path = location_of(layer).get("path")
-    if layer.providerType() != "ogr" or not path:
+    if layer.providerType() not in ("ogr", "gdal") or not path or not layer.isSpatial():
         return ""
-    if layer.storageType() != "GPKG":
+    if not isinstance(layer, QgsVectorLayer) or layer.storageType() != "GPKG":
+        namesakes = (Path(path).with_suffix(suffix) for suffix in _STYLED_BY_QML)
+        if other := next(
+            (each for each in namesakes if each.exists() and not each.samefile(path)), None
+        ):
+            return f"it would become that of {other.name} too."
         message, saved = layer.saveNamedStyle(str(Path(path).with_suffix(".qml")))
         return "" if saved else str(message)
     arguments = (layer.styleManager().currentStyle(), "", True, "")
@@ -101,4 +136,4 @@ def save_style(layer: QgsVectorLayer) -> str:
 def _parts(target: Path) -> list[Path]:
     if target.suffix.lower() == ".shp":
         return [target, *(target.with_suffix(suffix) for suffix in _SHAPEFILE_PARTS[1:])]
-    return [target.with_name(target.name + ending) for ending in _DATABASE_PARTS]
+    return [target.with_name(target.name + ending) for ending in _ENDINGS]

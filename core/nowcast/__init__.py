@@ -1,0 +1,1 @@
+"""Forecasting the next frames of an image sequence."""

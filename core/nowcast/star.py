@@ -1,0 +1,133 @@
+"""PFC-STAR (Hoa, Thong and Son 2014). The outline is published; the equations are reconstructed.
+
+Pixel values are clustered, and each cluster gets its own regression of the next frame on a window
+of the last two. The windows are moved upwind, so that they see what is about to arrive.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..arrays import Floats, Integers
+from ..engine.fuzzy import fuzzy_memberships, squared_distances
+from ..engine.loop import Loop
+from ..engine.rows import Block, Rows, even_slices
+from ..engine.starts import spread_centres
+from ..methods.fcm import FuzzyMeans
+from ..progress import SILENT, Progress
+from .filters import filled, low_pass, motion_of
+
+LAGS = 2
+_RIDGE = 1e-4
+_M = 2.0
+_MOST_TRAINING_PIXELS = 100_000
+_PIXELS_AT_ONCE = 4_000
+
+
+class Star:
+    """Fitted to (frames, height, width) values, with NaN for no data."""
+
+    def __init__(self, frames: Floats, k: int, radius: int, progress: Progress) -> None:
+        self._radius, self.motion = radius, motion_of(frames)
+        self._mean, self._unit = np.nanmean(frames), np.nanstd(frames) or 1.0
+        frames = (frames - self._mean) / self._unit
+        self._range = np.nanmin(frames), np.nanmax(frames)
+        self._no_data = np.isnan(frames[-1])
+        smooth = [low_pass(filled(frame)) for frame in frames]
+        self._centres = _cluster_values(frames, k)
+        self._coefficients = self._regress(frames, smooth, progress)
+        self._last, self._recent = filled(frames[-1]), smooth[-LAGS:]
+
+    def forecast(self, steps: int, progress: Progress) -> Iterator[Floats]:
+        frame, recent = self._last, self._recent
+        for step in range(steps):
+            progress.report(step / steps)
+            windows, memberships = self._windows(recent), self._memberships(frame)
+            flat = np.empty(frame.size)
+            for span in even_slices(frame.size, _PIXELS_AT_ONCE):
+                by_cluster = (
+                    self._coefficients @ _predictors(windows, np.arange(span.start, span.stop)).T
+                )
+                flat[span] = (memberships[:, span] * by_cluster).sum(axis=0)
+            frame = flat.clip(*self._range).reshape(frame.shape)
+            recent = [*recent[1:], low_pass(frame)]
+            yield np.where(self._no_data, np.nan, frame * self._unit + self._mean)
+
+    def _regress(self, frames: Floats, smooth: Sequence[Floats], progress: Progress) -> Floats:
+        """(k, predictors), by ridge regression weighted with the frame before the target."""
+        size = 1 + LAGS * (2 * self._radius + 1) ** 2
+        normal, right = (
+            np.zeros((len(self._centres), size, size)),
+            np.zeros((len(self._centres), size)),
+        )
+        rng, targets = np.random.default_rng(0), range(LAGS, len(frames))
+        for done, target in enumerate(targets):
+            progress.report(done / len(targets))
+            pixels = self._trainable(frames[target - LAGS : target + 1])
+            most = _MOST_TRAINING_PIXELS // len(targets)
+            pixels = (
+                pixels if len(pixels) <= most else np.sort(rng.choice(pixels, most, replace=False))
+            )
+            windows = self._windows(smooth[target - LAGS : target])
+            weights = self._memberships(filled(frames[target - 1])) ** _M
+            for span in even_slices(len(pixels), _PIXELS_AT_ONCE):
+                predictors, own = _predictors(windows, pixels[span]), weights[:, pixels[span]]
+                right += (own * frames[target].flat[pixels[span]]) @ predictors
+                for total, roots in zip(normal, np.sqrt(own), strict=True):
+                    weighted = predictors * roots[:, None]
+                    total += weighted.T @ weighted
+        penalty = _RIDGE * normal.trace(axis1=1, axis2=2) / size + 1e-12
+        return np.asarray(
+            np.linalg.solve(normal + penalty[:, None, None] * np.eye(size), right[..., None])[
+                ..., 0
+            ]
+        )
+
+    def _trainable(self, frames: Floats) -> Integers:
+        """The last frame's pixels that have a value, and whose weather was in view before."""
+        known = ~np.isnan(frames)
+        seen = [self._carried(known[-1 - lag], lag, 0, "constant") for lag in range(LAGS + 1)]
+        pixels = np.flatnonzero(np.all(seen, axis=0))
+        return pixels if len(pixels) else np.flatnonzero(known[-1])
+
+    def _windows(self, recent: Sequence[Floats]) -> list[Floats]:
+        side = 2 * self._radius + 1
+        carried = (
+            self._carried(recent[-lag], lag, self._radius, "edge") for lag in range(1, LAGS + 1)
+        )
+        return [sliding_window_view(frame, (side, side)) for frame in carried]
+
+    def _memberships(self, frame: Floats) -> Floats:
+        arriving = self._carried(frame, 1, 0, "edge")
+        return fuzzy_memberships(
+            squared_distances(Block.of_points(arriving.reshape(-1, 1)), self._centres), _M
+        )
+
+    def _carried(
+        self, frame: Floats, lag: int, margin: int, beyond: Literal["edge", "constant"]
+    ) -> Floats:
+        """The frame as the motion leaves it after `lag` steps, with a margin all round."""
+        reach = lag * max(map(abs, self.motion))
+        top, left = (reach - lag * shift for shift in self.motion)
+        height, width = (length + 2 * margin for length in frame.shape)
+        return np.pad(frame, reach + margin, beyond)[top : top + height, left : left + width]
+
+
+def _predictors(windows: Sequence[Floats], pixels: Integers) -> Floats:
+    places = np.divmod(pixels, windows[0].shape[1])
+    return np.hstack(
+        [np.ones((len(pixels), 1)), *(each[places].reshape(len(pixels), -1) for each in windows)]
+    )
+
+
+def _cluster_values(frames: Floats, k: int) -> Floats:
+    """(k, 1) centres. The memberships of picture FCM are those of FCM."""
+    values = frames[~np.isnan(frames)]
+    values = values[:: len(values) // _MOST_TRAINING_PIXELS + 1]
+    if (k := min(k, len(np.unique(values)))) == 1:
+        return values[:1, None]
+    rows, steps = Rows(Block.of_points(values[:, None]).values), FuzzyMeans(_M)
+    start = spread_centres(steps, rows, k, 1, np.random.default_rng(0))
+    return Loop(rows, 1e-3, 100, SILENT).converge(steps, start)[0].centres

@@ -1,0 +1,1 @@
+"""Clustering a grid of any size, window by window."""

@@ -1,0 +1,73 @@
+"""Which methods and options rasters take."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..data.table import find_field, quoted
+from ..data.variables import Exact
+from ..errors import DataError, OptionError
+from ..job import Job
+from ..methods import METHODS
+from ..methods.base import Method
+from ..methods.window_sfcm import WindowSFCM
+from ..options import Option
+from ..results.model import Model
+
+RASTER_METHODS: dict[str, type[Method]] = {
+    **{name: METHODS[name] for name in ("fcm", "pfcm", "dpfcm", "possibilistic", "iifc")},
+    "sfcm": WindowSFCM,
+}
+_FOR_TABLES_ONLY = (
+    "missing",
+    "decimal",
+    "by",
+    "order_by",
+    "member_fields",
+    "overwrite",
+    "init_rows",
+    "sites",
+    "groups",
+    "attitude",
+    "f",
+    "f_power",
+)
+
+
+def suits_rasters(option: Option) -> bool:
+    return option.name not in _FOR_TABLES_ONLY
+
+
+def raster_job(
+    method: type[Method], bands: Sequence[str], options: Mapping[str, Any], available: Sequence[str]
+) -> Job:
+    if not bands:
+        raise DataError("Choose at least one band.")
+    return Job.create(method, [Exact(band) for band in bands], options, available)
+
+
+def job_of_model(model: Model, bands: Sequence[str], available: Sequence[str]) -> Job:
+    """The model's fields are the `bands` given, in order; else those of their names, or all."""
+    job = model.job
+    if (
+        job.method not in RASTER_METHODS.values()
+        or job.settings["by"]
+        or not all(isinstance(each, Exact) for each in job.variables)
+    ):
+        raise OptionError(
+            "This model needs neighbours, groups or uncertain values, which rasters lack."
+        )
+    if not bands:
+        try:
+            bands = [find_field(each.name, available) for each in job.variables]
+        except DataError:
+            bands = available
+    if len(bands) != len(job.variables):
+        raise DataError(
+            f"The model needs the bands {quoted([each.name for each in job.variables])}, but there "
+            f"are {len(bands)}. Say which bands those are, in that order."
+        )
+    variables = [
+        Exact(band, name=each.name) for band, each in zip(bands, job.variables, strict=True)
+    ]
+    return Model(replace(job, variables=variables), model.groups).job_for(available, {})

@@ -1,0 +1,48 @@
+import numpy as np
+from qgis.core import QgsProject, QgsRasterLayer
+
+from qgis_support import click, memory_layer, pixels, scene, wait_until, write_raster
+
+
+def test_two_rasters_and_a_mask_from_suggestion_to_report(user, tmp_path):
+    project = QgsProject.instance()
+    project.addMapLayer(
+        QgsRasterLayer(write_raster(tmp_path / "h.tif", scene(0.5)[:1, ::2, ::2], 2), "height")
+    )
+    mask = project.addMapLayer(memory_layer())
+    user.open(QgsRasterLayer(write_raster(tmp_path / "in.tif", scene(0.5)), "image"))
+    page = user.dialog.setup
+    assert page.fields.chosen() == ["Band 1", "Band 2"]
+    assert not page.methods.model().item(page.methods.findData("fgwc")).isEnabled()
+    click(page.suggest_button)
+    wait_until(lambda: not user.dialog.is_running)
+    assert user.editor("k").value() == 3
+
+    page.raster.others.setCheckedItems(["height"])
+    assert page.fields.chosen() == ["image Band 1", "image Band 2", "height"]
+    page.raster.output.setFilePath(str(tmp_path / "land"))
+    assert user.run(page.fields.chosen(), "sfcm", window_radius=2) == ""
+    assert user.sizes() == [360, 360, 360]
+    assert (pixels(tmp_path / "land.tif") == np.repeat([1, 2, 3], 12)).all()
+    assert pixels(tmp_path / "land_memberships.tif").shape == (3, 30, 36)
+    user.dialog.results.clusters.item(0, 0).setText("Water")
+    assert user.new_layer().renderer().classes()[0].label == "1: Water (360)"
+    user.dialog.next_steps.save_report(str(tmp_path / "r.html"))
+    wait_until(user.dialog.message.text)
+    assert "Each pixel in the colour" in (tmp_path / "r.html").read_text("utf-8")
+
+    assert "which is open" in user.press_run()
+    project.removeMapLayers(
+        [key for key, layer in project.mapLayers().items() if "SFCM" in layer.name()]
+    )
+    page.raster.mask.setLayer(mask)
+    assert "Cancelled" in user.press_run("Cancel")
+    assert user.run(["height"], k=2, answer="Yes") == ""
+    assert np.count_nonzero(pixels(tmp_path / "land.tif")) == 30
+
+
+def test_cancelling_leaves_no_file(user, tmp_path):
+    user.open(QgsRasterLayer(write_raster(tmp_path / "in.tif", scene()), "image"))
+    user.dialog.setup.raster.output.setFilePath(str(tmp_path / "land.tif"))
+    assert "Cancelled" in user.press_run(meanwhile=lambda: click(user.dialog.cancel_button))
+    assert not list(tmp_path.glob("land*"))

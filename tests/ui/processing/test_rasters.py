@@ -1,0 +1,241 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from osgeo import gdal
+from qgis.core import (
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRasterRange,
+)
+from scipy.ndimage import convolve
+
+import spatialclust as sc
+from qgis_support import column, memory_layer, pixels, process, scene, write_raster
+from spatialclust.core.raster import classifying
+from spatialclust.core.raster.request import RASTER_METHODS
+from spatialclust.core.reports.colours import cluster_colours
+from spatialclust.ui.rasters.looks import style_output
+from support import real_path
+
+pytestmark = pytest.mark.usefixtures("plugin")
+
+
+@pytest.fixture
+def run(tmp_path):
+    def cluster(rasters, algorithm="raster", **parameters):
+        files = {
+            name: str(tmp_path / f"{name}.tif") for name in ("OUTPUT", "MEMBERSHIPS", "CONFUSION")
+        }
+        return process(algorithm, rasters, **(files | {"CLUSTERS": 3} | parameters))
+
+    return cluster
+
+
+@pytest.mark.parametrize("method", RASTER_METHODS)
+def test_pixels_get_what_the_same_rows_get_in_python(run, tmp_path, method):
+    values = scene()
+    values[0, 5, 5] = np.nan
+    results = run([write_raster(tmp_path / "in.tif", values)], METHOD=method)
+    options = {}
+    if method == "sfcm":
+        row, place = np.divmod(np.arange(values[0].size), values.shape[2])
+        options["neighbours"] = (np.abs(row[:, None] - row) <= 1) & (
+            np.abs(place[:, None] - place) <= 1
+        )
+    expected = sc.cluster(values.reshape(2, -1).T, method=method, k=3, **options)
+    assert_array_equal(pixels(results["OUTPUT"]).ravel(), expected.labels)
+    assert_allclose(
+        pixels(results["MEMBERSHIPS"]).reshape(3, -1).T, expected.memberships, atol=1e-5
+    )
+    assert_allclose(
+        pixels(results["CONFUSION"]).ravel(), expected.columns()["CONFUSION"], atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("method", ["fcm", "sfcm"])
+def test_the_window_size_changes_nothing_even_with_a_sample(run, tmp_path, monkeypatch, method):
+    monkeypatch.setattr(classifying, "SAMPLE_CELLS", 2100)
+    rasters = [
+        write_raster(tmp_path / "a.tif", scene()),
+        write_raster(tmp_path / "b.tif", scene()[:, ::2, ::2], 2),
+    ]
+    found = []
+    for side in (512, 7):
+        monkeypatch.setattr(classifying, "WINDOW_SIDE", side)
+        results = run(rasters, METHOD=method, WINDOW_RADIUS=2, REPORT=str(tmp_path / "report.txt"))
+        found.append(pixels(results["MEMBERSHIPS"]))
+    assert_array_equal(*found)
+    size = 300 if method == "fcm" else 190
+    assert f"a sample: {size} of the 1,080 pixels" in (tmp_path / "report.txt").read_text()
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("marking", ["no data", "nan", "mask", "alpha", "user"])
+def test_no_data_stays_no_data_and_zero_stays_a_value(run, tmp_path, marking, aligned):
+    values = np.repeat([0.0, 50, 100], 12) * np.ones((5, 30, 1))
+    hole = np.zeros((30, 36), bool)
+    hole[10:20, 4:20] = True
+    values[:, hole] = np.nan if marking == "nan" else 200
+    if marking == "alpha":
+        values[4] = np.where(hole, 0, 255)
+    path = write_raster(
+        tmp_path / "in.tif", values, kind=gdal.GDT_Float32 if marking == "nan" else gdal.GDT_Byte
+    )
+    with gdal.ExceptionMgr(), gdal.Open(path, gdal.GA_Update) as file:
+        if marking == "no data":
+            file.GetRasterBand(1).SetNoDataValue(200)
+        elif marking == "alpha":
+            file.GetRasterBand(5).SetColorInterpretation(gdal.GCI_AlphaBand)
+        elif marking == "mask":
+            file.CreateMaskBand(gdal.GMF_PER_DATASET)
+            file.GetRasterBand(1).GetMaskBand().WriteArray(np.where(hole, 0, 255))
+    layer = QgsProject.instance().addMapLayer(QgsRasterLayer(path, "in"))
+    if marking == "user":
+        layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(200, 200)])
+    finer = [write_raster(tmp_path / "grid.tif", np.ones((1, 60, 72)), 0.5)] if aligned else []
+    results = run([*finer, layer], BANDS=str(1 + aligned), CENTRES="TEMPORARY_OUTPUT")
+    grow = np.ones((1 + aligned,) * 2, int)
+    assert_array_equal(
+        pixels(results["OUTPUT"]), np.kron(np.where(hole, 0, np.repeat([1, 2, 3], 12)), grow)
+    )
+    assert_array_equal(np.isnan(pixels(results["CONFUSION"])), np.kron(hole, grow))
+    assert column(results["CENTRES"], results["CENTRES"].fields()[3].name()) == pytest.approx(
+        [0, 50, 100], abs=1.5
+    )
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_scale_and_offset_are_honoured(run, tmp_path, aligned):
+    path = write_raster(tmp_path / "in.tif", np.repeat([0.0, 50, 100], 12) * np.ones((1, 30, 1)))
+    with gdal.ExceptionMgr(), gdal.Open(path, gdal.GA_Update) as file:
+        file.GetRasterBand(1).SetScale(0.1)
+        file.GetRasterBand(1).SetOffset(-5)
+    part = [write_raster(tmp_path / "grid.tif", np.ones((1, 20, 36)))] if aligned else []
+    centres = run([*part, path], BANDS=str(1 + aligned), CENTRES="TEMPORARY_OUTPUT")["CENTRES"]
+    assert column(centres, centres.fields()[3].name()) == pytest.approx([-5, 0, 5], abs=1e-6)
+
+
+def test_a_mask_limits_the_fit_and_the_output(run, tmp_path):
+    classes = pixels(
+        run([write_raster(tmp_path / "in.tif", scene())], MASK=memory_layer())["OUTPUT"]
+    )
+    assert (classes[-5:, :6] > 0).all()
+    assert np.count_nonzero(classes) == 30
+
+
+def test_olinda_with_its_elevation_gives_styled_tiled_geotiffs(run, tmp_path):
+    rasters = [str(real_path(name)) for name in ("olinda_landsat.tif", "olinda_dem.tif")]
+    results = run(
+        rasters, BANDS="3-4, 7", CENTRES="TEMPORARY_OUTPUT", REPORT=str(tmp_path / "r.html")
+    )
+    names = ["olinda_landsat Band 3", "olinda_landsat Band 4", "olinda_dem"]
+    assert results["CENTRES"].fields().names()[3:] == names
+    assert "image/png" in (tmp_path / "r.html").read_text("utf-8")
+    with gdal.ExceptionMgr():
+        for name in ("CONFUSION", "MEMBERSHIPS", "OUTPUT"):
+            file = gdal.Open(results[name])
+            assert file.GetGeoTransform() == gdal.Open(rasters[0]).GetGeoTransform()
+            assert file.GetMetadataItem("COMPRESSION", "IMAGE_STRUCTURE") == "DEFLATE"
+            assert file.GetRasterBand(1).GetBlockSize() == [256, 256]
+        assert file.GetRasterBand(1).GetColorTable().GetColorEntry(1) == (0, 114, 178, 255)
+        titles = file.GetRasterBand(1).GetCategoryNames()[1:]
+    classes = (layer := QgsRasterLayer(results["OUTPUT"])).renderer().classes()
+    sizes = np.bincount(pixels(layer.source()).ravel())[1:]
+    assert [each.label for each in classes] == [
+        f"{t} ({n:,})" for t, n in zip(titles, sizes, strict=True)
+    ]
+    assert [each.color.name() for each in classes] == cluster_colours(3)
+    assert QgsRasterLayer(results["CONFUSION"]).renderer().type() == "singlebandpseudocolor"
+
+
+@pytest.mark.parametrize("method", ["dpfcm", "sfcm"])
+def test_a_model_from_one_date_classifies_the_next(run, tmp_path, method):
+    model, dates = str(tmp_path / "model.json"), (scene(), scene()[:, :, ::-1])
+    may, june = (
+        [write_raster(tmp_path / f"{d}{b}.tif", values[b : b + 1]) for b in (0, 1)]
+        for d, values in enumerate(dates)
+    )
+    first = pixels(run(may, METHOD=method, MODEL=model)["MEMBERSHIPS"])
+    assert_allclose(
+        pixels(run(june, "rasterapplymodel", MODEL=model)["MEMBERSHIPS"]),
+        first[:, :, ::-1],
+        atol=1e-6,
+    )
+    with pytest.raises(QgsProcessingException, match="needs the bands '00', '01'"):
+        run(june[:1], "rasterapplymodel", MODEL=model)
+
+
+def test_choosing_k(tmp_path):
+    assert process("rasterchoosek", [write_raster(tmp_path / "in.tif", scene(0.5))])["BEST"] == 3
+
+
+def test_zones(run, tmp_path):
+    path = write_raster(tmp_path / "in.tif", scene(3))
+    results = run([path])
+    made = process(
+        "rasterzones",
+        results["OUTPUT"],
+        MEMBERSHIPS=results["MEMBERSHIPS"],
+        VALUES=[path],
+        MIN_AREA=40,
+        SAMPLES="TEMPORARY_OUTPUT",
+    )
+    zones = made["OUTPUT"]
+    assert column(zones, "CLUSTER") == [1, 2, 3]
+    assert sum(column(zones, "HECTARES")) == pytest.approx(0.108, rel=0.01)
+    assert np.average(
+        column(zones, "Band 1_mean"), weights=column(zones, "N_FEATURES")
+    ) == pytest.approx(scene(3)[0].mean())
+    assert max(column(zones, "Band 2_max")) == pytest.approx(scene(3)[1].max())
+    assert zones.renderer().legendSymbolItems()[0].label().startswith("1: low")
+    shapes = {feature["ZONE"]: feature.geometry() for feature in zones.getFeatures()}
+    assert all(shape.isGeosValid() for shape in shapes.values())
+    assert [shapes[f["ZONE"]].contains(f.geometry()) for f in made["SAMPLES"].getFeatures()] == [
+        True
+    ] * 9
+
+
+def test_a_cancelled_or_failed_run_leaves_earlier_files_as_they_were(run, tmp_path, monkeypatch):
+    rasters = [write_raster(tmp_path / "in.tif", scene())]
+    far = write_raster(tmp_path / "far.tif", scene(), west=9000)
+    run(rasters)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(classifying, "WINDOW_SIDE", 8)
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda percent: percent > 60 and feedback.cancel())
+    run(rasters, CLUSTERS=2, feedback=feedback)
+    for bad, parameters, message in [
+        ([*rasters, far], {}, "'far' does not overlap 'in'"),
+        (rasters, {"BANDS": "1-3"}, "from 1 to 2"),
+        (rasters, {"OUTPUT": rasters[0]}, "overwrite the input"),
+        (rasters, {"REPORT": str(tmp_path / "no" / "report.txt")}, "Could not write"),
+    ]:
+        with pytest.raises(QgsProcessingException, match=message):
+            run(bad, **parameters)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("one_file", [True, False])
+def test_nowcast(tmp_path, one_file):
+    sky = convolve(np.random.default_rng(0).random((60, 90)), np.ones((7, 7)))
+    frames = np.array([sky[:, 20 - 2 * t : 80 - 2 * t] for t in range(7)])
+    rasters = [
+        write_raster(tmp_path / f"{9 - t}.tif", each)
+        for t, each in enumerate([frames] if one_file else frames[:, None])
+    ]
+    latest = QgsProject.instance().addMapLayer(QgsRasterLayer(rasters.pop()))
+    style_output(latest, "CONFUSION", sc.cluster([[1], [2]], k=2), [])
+    results = process(
+        "nowcast",
+        [*rasters, latest],
+        STEPS=2,
+        OUTPUT=str(tmp_path / "next.tif"),
+        REPORT=str(tmp_path / "r.html"),
+    )
+    assert_allclose(pixels(results["OUTPUT"]), sc.nowcast(frames, 2), atol=1e-4)
+    assert QgsRasterLayer(results["OUTPUT"]).renderer().type() == "singlebandpseudocolor"
+    assert "beat persistence at 2 of 2 steps" in (tmp_path / "r.html").read_text("utf-8")
+    with pytest.raises(QgsProcessingException, match="3 frames at least"):
+        process("nowcast", [*rasters, latest], BANDS="1-2")

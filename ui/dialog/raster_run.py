@@ -1,0 +1,89 @@
+"""A run on rasters: fit, classify into GeoTIFFs, and load those."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from qgis.core import QgsProcessingUtils, QgsProject, QgsRasterLayer
+from qgis.PyQt.QtWidgets import QWidget
+
+from ...core.data.table import Table
+from ...core.errors import Cancelled
+from ...core.progress import Progress
+from ...core.raster.classifying import fit_sample, sample_of
+from ...core.results.columns import CONFUSION
+from ...core.results.result import Result
+from ..destinations import (
+    location_of,
+    refuse_collisions,
+    refuse_open,
+    restored_on_failure,
+    save_style,
+)
+from ..rasters.looks import style_output
+from ..rasters.stack import Stack, bands_of, gdal_errors
+from ..rasters.writing import CLASSES, MEMBERSHIPS, write_clusters
+from .outcome import RasterOutcome
+from .question import may_overwrite
+from .request import RasterRequest
+from .run import Run
+
+# From the bottom of the legend to the top: the ending of each file's name, and the layer's title.
+_OUTPUTS = {CONFUSION: "confusion", MEMBERSHIPS: "memberships", CLASSES: ""}
+
+
+class RasterRun(Run):
+    def __init__(self, request: RasterRequest, window: QWidget) -> None:
+        super().__init__(request.job, request.layers, window)
+        self._request, self._bands = request, bands_of(request.layers)
+        self._inputs = [layer.source() for layer in request.layers]
+        context = QgsProject.instance().transformContext()
+        self._stack = lambda: Stack(
+            self._bands,
+            request.mask.outlines(self._bands[0].crs, context) if request.mask else None,
+        )
+
+    def read(self, progress: Progress) -> Table:
+        with gdal_errors():
+            return sample_of(self._stack(), self.job, progress).table
+
+    def start(self) -> None:
+        classes = Path(
+            self._request.path or QgsProcessingUtils.generateTempFilename("clusters.tif")
+        )
+        stem = classes.name.removesuffix(".tiff").removesuffix(".tif")
+        paths = {
+            name: str(classes.with_name(f"{stem}_{word}.tif" if word else f"{stem}.tif"))
+            for name, word in _OUTPUTS.items()
+        }
+        refuse_collisions(list(map(location_of, self._request.layers)), list(paths.values()))
+        refuse_open(list(paths.values()), QgsProject.instance())
+        existing = [Path(path).name for path in paths.values() if Path(path).exists()]
+        if existing and not may_overwrite(self.window, existing):
+            raise Cancelled
+
+        def work(progress: Progress) -> tuple[Result, list[int]]:
+            with ExitStack() as undo:
+                for path in paths.values():
+                    undo.enter_context(restored_on_failure(path))
+                with gdal_errors():
+                    stack = self._stack()
+                    result = fit_sample(
+                        self.job,
+                        sample_of(stack, self.job, progress.part(0, 0.15)),
+                        progress.part(0.15, 0.25),
+                    )
+                    return result, write_clusters(stack, result, paths, progress.part(0.25, 1))
+
+        self.in_background(work, lambda made: self._load(paths, *made))
+
+    def _load(self, paths: dict[str, str], result: Result, sizes: list[int]) -> None:
+        layers = {}
+        for name, word in _OUTPUTS.items():
+            layers[name] = layer = QgsRasterLayer(paths[name], f"{self.title} {word}".strip())
+            style_output(layer, name, result, sizes)
+            save_style(layer)
+            QgsProject.instance().addMapLayer(layer, addToLegend=False)
+            node = QgsProject.instance().layerTreeRoot().insertLayer(0, layer)
+            node.setItemVisibilityChecked(name == CLASSES)
+            node.setExpanded(name == CLASSES)
+        self.succeeded.emit(RasterOutcome(result, layers, sizes, self._inputs))

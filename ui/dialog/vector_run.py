@@ -1,0 +1,128 @@
+"""A run on a vector layer: fit in the background, then write to the layer or to a copy."""
+
+import numpy as np
+from qgis.core import QgsApplication, QgsMemoryProviderUtils, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QProgressDialog, QWidget
+
+from ...core.data.table import Table
+from ...core.errors import Cancelled, DataError
+from ...core.progress import Progress
+from ...core.results.columns import CLUSTER
+from ...core.run import run
+from ..layers.output import Copy, Output
+from ..layers.ownership import Record
+from ..layers.source import Source
+from ..layers.styles import decorate
+from ..layers.write_back import WriteBack
+from .outcome import VectorOutcome
+from .question import Answer, ask_to_replace
+from .request import VectorRequest
+from .run import Run
+
+_QUIET_MILLISECONDS = 200
+
+
+class VectorRun(Run):
+    def __init__(self, request: VectorRequest, window: QWidget) -> None:
+        super().__init__(request.job, [request.layer], window)
+        self._request, self._layer, layer = request, request.layer, request.layer
+        self._source = Source.of_layer(layer, selected_only=request.selected_only)
+        self._unselected_too = Source.of_layer(layer) if request.selected_only else self._source
+        self._record = Record.of_layer(layer, self._unselected_too)
+        self._is_filtered = bool(layer.subsetString())
+        # Results are matched to features by id, and saving can renumber those.
+        self._edit_signals = (
+            layer.layerModified,
+            layer.afterCommitChanges,
+            layer.subsetStringChanged,
+            layer.dataSourceChanged,
+        )
+        for signal in self._edit_signals:
+            signal.connect(self._layer_edited)
+
+    def read(self, progress: Progress) -> Table:
+        return self._source.table_for(self.job, progress)
+
+    def start(self) -> None:
+        def fit(progress: Progress) -> tuple[Output, int]:
+            output = Output(
+                run(self.job, self.read(progress.part(0, 0.4)), progress.part(0.4, 0.9))
+            )
+            return output, self._results_elsewhere(output, progress.part(0.9, 1))
+
+        self.in_background(fit, lambda fitted: self._deliver(*fitted))
+
+    def _results_elsewhere(self, output: Output, progress: Progress) -> int:
+        """How many features outside this run have earlier results; under a filter, inferred."""
+        if not (self._record.fields and (self._request.selected_only or self._is_filtered)):
+            return 0
+        visible = self._unselected_too.table([CLUSTER], progress)
+        clustered = visible.rows.as_array[np.isfinite(visible.columns[CLUSTER])]
+        hidden = max(self._record.clustered - len(clustered), 0) if self._is_filtered else 0
+        return hidden + len(np.setdiff1d(clustered, output.ids))
+
+    def _layer_edited(self) -> None:
+        self.cancel(
+            DataError("The layer was edited during the run, so nothing was written. Run it again.")
+        )
+
+    def _deliver(self, output: Output, elsewhere: int) -> None:
+        if self._request.to_new_layer:
+            return self._copy(output, [])
+        edit = WriteBack(self._layer, output, self._record)
+        if obstacle := edit.obstacle():
+            return self._copy(output, [f"The results are in a new layer, as {obstacle}."])
+        answer = Answer.REPLACE
+        if edit.foreign or elsewhere:
+            answer = ask_to_replace(self.window, edit.foreign, elsewhere)
+        if self.stopped or answer is Answer.CANCEL:
+            raise Cancelled
+        return self._write_back(edit) if answer is Answer.REPLACE else self._copy(output, [])
+
+    def _write_back(self, edit: WriteBack) -> None:
+        layer = self._layer
+        for signal in self._edit_signals:
+            signal.disconnect(self._layer_edited)
+        was_editing = layer.isEditable()
+        # Edits belong on the main thread. This keeps it alive, and the user out of the open edit.
+        waiting = QProgressDialog("Writing the results…", "Cancel", 0, 100, self.window)
+        waiting.setWindowModality(Qt.WindowModality.ApplicationModal)
+        waiting.setMinimumDuration(_QUIET_MILLISECONDS)
+        waiting.canceled.connect(self.cancel)
+
+        def show(percent: float) -> None:
+            waiting.setValue(int(percent))
+            if waiting.isVisible():
+                QgsApplication.processEvents()
+            if self.stopped:
+                raise Cancelled
+
+        try:
+            edit.apply(Progress(show))
+        finally:
+            waiting.reset()
+            waiting.deleteLater()
+        outcome = VectorOutcome(edit.output, layer)
+        outcome.in_place, outcome.was_editing = True, was_editing
+        self.succeeded.emit(outcome)
+
+    def _copy(self, output: Output, notes: list[str]) -> None:
+        source, name = self._source, self.title
+        copy = Copy(source, output, self._record.fields, unlimited=True)
+
+        def build(progress: Progress) -> QgsVectorLayer:
+            layer = QgsMemoryProviderUtils.createMemoryLayer(
+                name, copy.fields, source.wkb_type, source.crs
+            )
+            copy.write(layer.dataProvider(), progress)
+            layer.moveToThread(QgsApplication.instance().thread())
+            return layer
+
+        def add(layer: QgsVectorLayer) -> None:
+            layer.updateExtents()
+            decorate(layer, output)
+            QgsProject.instance().addMapLayer(layer)
+            self.succeeded.emit(VectorOutcome(output, layer, [*notes, *copy.notes]))
+
+        self.in_background(build, add)

@@ -1,0 +1,69 @@
+"""`spatialclust:nowcast`"""
+
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterRasterDestination,
+)
+
+from ...core.nowcast.forecasting import (
+    NOWCAST_OPTIONS,
+    as_frames,
+    backtest,
+    check_size,
+    forecast,
+    frames_needed,
+)
+from ...core.options import read_options
+from ...core.raster.grid import Window
+from ...core.reports.backtest import verdict, write_backtest
+from ..rasters.looks import style_like
+from ..rasters.writing import write_frames
+from .call import Call
+from .parameters import OUTPUT, REPORT, REPORT_FILES
+from .raster_base import RasterAlgorithm
+
+
+class Nowcast(RasterAlgorithm):
+    key, title = "nowcast", "Nowcast (PFC-STAR)"
+    manual = (
+        "Forecasts the next frames of a radar or satellite sequence.",
+        "The frames are the bands of one raster, or several rasters, oldest first and evenly "
+        "spaced in time. The report tests the method on the last known frames.",
+    )
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        self.add_rasters("Frames, oldest first", mask=False)
+        self.add_options(NOWCAST_OPTIONS)
+        self.addParameter(QgsProcessingParameterRasterDestination(OUTPUT, "Forecast"))
+        self.addParameter(
+            QgsProcessingParameterFileDestination(REPORT, "Report", REPORT_FILES, optional=True)
+        )
+
+    def take_inputs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
+        super().take_inputs(parameters, context)
+        latest = self.layers[-1]
+        if context.temporaryLayerStore().mapLayer(latest.id()):
+            # Processing loads no style with a file.
+            latest.loadDefaultStyle()
+        self._renderer = latest.renderer().clone()
+
+    def execute(self, call: Call) -> dict[str, Any]:
+        settings = read_options(NOWCAST_OPTIONS, self.given(call, NOWCAST_OPTIONS), self.title)
+        stack, bands = (
+            self.stack(call),
+            (self.chosen_bands(call) or self.band_names)[-frames_needed(settings) :],
+        )
+        check_size(len(bands), stack.height, stack.width)
+        outputs = {OUTPUT: call.geotiff(OUTPUT)}
+        frames = as_frames(stack.read(bands, Window(0, 0, stack.width, stack.height)), settings)
+        write_frames(stack, forecast(frames, settings, call.progress.part(0, 0.5)), outputs[OUTPUT])
+        if path := call.file(REPORT):
+            test = backtest(frames, settings, call.progress.part(0.5, 1))
+            call.feedback.pushInfo(verdict(test))
+            write_backtest(test, settings, path)
+            outputs[REPORT] = path
+        call.style(outputs[OUTPUT], lambda layer: style_like(layer, self._renderer))
+        return outputs

@@ -1,0 +1,98 @@
+"""What the algorithms that read rasters share."""
+
+import re
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterString,
+    QgsRasterLayer,
+)
+
+from ...core.errors import DataError, OptionError
+from ..destinations import location_of
+from ..layers.source import Source
+from ..rasters.stack import Band, Stack, bands_of, gdal_errors
+from .algorithm import Algorithm
+from .call import Call
+from .parameters import INPUT
+
+BANDS, MASK = "BANDS", "MASK"
+
+
+class RasterAlgorithm(Algorithm):
+    heading = "Rasters"
+    _mask: Source | None = None
+
+    def add_rasters(
+        self, label: str = "Rasters (the first gives the grid)", *, mask: bool = True
+    ) -> None:
+        self.addParameter(
+            QgsProcessingParameterMultipleLayers(INPUT, label, Qgis.ProcessingSourceType.Raster)
+        )
+        bands = QgsProcessingParameterString(BANDS, "Bands (blank is all)", optional=True)
+        bands.setHelp(
+            "Numbers such as 1-4, 7, counted on through all the rasters. Alpha bands do not count."
+        )
+        self.addParameter(bands)
+        if mask:
+            polygons = [Qgis.ProcessingSourceType.VectorPolygon]
+            self.addParameter(
+                QgsProcessingParameterFeatureSource(MASK, "Mask", polygons, optional=True)
+            )
+
+    def take_inputs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
+        self.layers = self.rasters(INPUT, parameters, context)
+        self.bands = bands_of(self.layers)
+        if not self.bands:
+            raise DataError("Choose at least one raster.")
+        self._mask = self.source_for(MASK, parameters, context) if parameters.get(MASK) else None
+
+    def rasters(
+        self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> list[QgsRasterLayer]:
+        given = parameters.get(name) or []
+        given = (
+            given.split(";")
+            if isinstance(given, str)
+            else given
+            if isinstance(given, list)
+            else [given]
+        )
+        # One by one, as QGIS's list keeps neither the order nor the ones that it cannot open.
+        layers = [self.parameterAsRasterLayer({name: each}, name, context) for each in given]
+        if None in layers:
+            raise DataError(f"{name} holds something that is not a raster, or cannot be opened.")
+        self.locations += map(location_of, layers)
+        return list(layers)
+
+    def stack(self, call: Call, bands: list[Band] | None = None) -> Stack:
+        call.enter_context(gdal_errors())
+        bands = bands or self.bands
+        mask = self._mask
+        return Stack(
+            bands, None if mask is None else mask.outlines(bands[0].crs, call.transform_context)
+        )
+
+    @property
+    def band_names(self) -> list[str]:
+        return [band.name for band in self.bands]
+
+    def chosen_bands(self, call: Call) -> list[str]:
+        """Empty if the user named none."""
+        names, chosen = self.band_names, []
+        for item in re.findall(r"[^\s,;]+", re.sub(r"\s*-\s*", "-", ",".join(call.strings(BANDS)))):
+            first, last = (
+                span.groups(span[1])
+                if (span := re.fullmatch(r"(\d+)(?:-(\d+))?", item))
+                else (0, 0)
+            )
+            if not 1 <= int(first) <= int(last) <= len(names):
+                raise OptionError(
+                    f"Bands must be numbers from 1 to {len(names)}, such as 1-3, 5; not '{item}'."
+                )
+            chosen += names[int(first) - 1 : int(last)]
+        return chosen

@@ -1,0 +1,120 @@
+"""`spatialclust:raster`, and choosing k and applying a model for rasters."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from qgis.core import QgsProcessingParameterRasterDestination
+
+from ...core.choosing import NOT_FOR_SWEEPS
+from ...core.job import Job
+from ...core.methods import options_of_any_method
+from ...core.options import Option
+from ...core.raster.classifying import fit_sample, sample_of
+from ...core.raster.request import RASTER_METHODS, job_of_model, raster_job, suits_rasters
+from ...core.results.columns import CONFUSION
+from ...core.results.model import Fitted, load_model
+from ..rasters.looks import style_output
+from ..rasters.writing import CLASSES, MEMBERSHIPS, image_of, write_clusters
+from .call import Call
+from .choosing import Sweeping, method_choice
+from .findings import Findings
+from .parameters import MODEL
+from .raster_base import RasterAlgorithm
+
+_METHOD = method_choice(RASTER_METHODS)
+_OUTPUTS = {CLASSES: "Classes", MEMBERSHIPS: "Memberships", CONFUSION: "Confusion"}
+
+
+def _options() -> list[Option]:
+    options = filter(suits_rasters, options_of_any_method(RASTER_METHODS.values()))
+    return [replace(option, basic=False) for option in options]
+
+
+class _FromSettings(RasterAlgorithm):
+    def job(self, call: Call) -> Job:
+        method = RASTER_METHODS[_METHOD.read(self.given(call, [_METHOD])[_METHOD.name])]
+        bands = self.chosen_bands(call) or self.band_names
+        return raster_job(method, bands, self.given(call, method.options()), self.band_names)
+
+
+class _Classifying(RasterAlgorithm, Findings):
+    def add_outputs(self) -> None:
+        for name, label in _OUTPUTS.items():
+            self.addParameter(
+                QgsProcessingParameterRasterDestination(name, label, optional=name != CLASSES)
+            )
+        self.add_findings()
+
+    def classify(
+        self, call: Call, job: Job, saved: Mapping[str, Fitted] | None = None
+    ) -> dict[str, Any]:
+        stack, wanted = self.stack(call), [name for name in _OUTPUTS if call.destination(name)]
+        paths = {name: call.geotiff(name) for name in wanted}
+        result = fit_sample(
+            job,
+            sample_of(stack, job, call.progress.part(0, 0.15)),
+            call.progress.part(0.15, 0.25),
+            saved,
+        )
+        sizes = write_clusters(stack, result, paths, call.progress.part(0.25, 0.95))
+        outputs = self.report_findings(call, result, lambda: image_of(paths[CLASSES]))
+        for name, path in paths.items():
+            call.style(path, partial(style_output, output=name, result=result, sizes=sizes))
+        return outputs | paths
+
+
+class ClusterRasters(_FromSettings, _Classifying):
+    key, title = "raster", "Cluster rasters"
+    manual = (
+        "Soft classification of imagery: each pixel gets a class, and a membership of each.",
+        "Takes one multi-band raster or several, of any size. They are aligned to the first.",
+    )
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        self.add_rasters()
+        self.add_options([_METHOD, *_options()])
+        self.add_outputs()
+        self.add_model_output()
+
+    def execute(self, call: Call) -> dict[str, Any]:
+        return self.classify(call, self.job(call))
+
+
+class ApplyModelToRasters(_Classifying):
+    key, title = "rasterapplymodel", "Apply a saved model to rasters"
+    manual = (
+        "Classifies other imagery, such as the next date's, into the clusters of a saved model.",
+        "Bands are found by name or else taken in order. Give their numbers to say otherwise.",
+    )
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        self.add_rasters()
+        self.add_model_input()
+        self.add_outputs()
+
+    def execute(self, call: Call) -> dict[str, Any]:
+        model = load_model(call.text(MODEL))
+        job = job_of_model(model, self.chosen_bands(call), self.band_names)
+        for variable in job.variables:
+            if variable.name != variable.columns[0]:
+                call.feedback.pushInfo(
+                    f"'{variable.columns[0]}' stands for the model's '{variable.name}'."
+                )
+        return self.classify(call, job, model.groups)
+
+
+class ChooseKForRasters(_FromSettings, Sweeping):
+    key, title = "rasterchoosek", "Choose the number of clusters for rasters"
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        self.add_rasters()
+        self.add_options([_METHOD])
+        self.add_sweep(option for option in _options() if option.name not in NOT_FOR_SWEEPS)
+
+    def execute(self, call: Call) -> dict[str, Any]:
+        job = self.job(call)
+        return self.sweep(
+            call, job, sample_of(self.stack(call), job, call.progress.part(0, 0.2)).table
+        )

@@ -1,0 +1,1 @@
+"""Reading, writing and styling rasters through GDAL, for the dialog and Processing alike."""

@@ -1,0 +1,270 @@
+"""Rasters as one grid of named bands: that of the first, to which GDAL aligns the others."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from osgeo import gdal, ogr, osr
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
+    QgsCsException,
+    QgsRasterLayer,
+    QgsRectangle,
+)
+
+from ...core.arrays import Floats, Mask
+from ...core.errors import DataError
+from ...core.raster.grid import Window
+
+# Grids that differ by less than this share of a pixel are the same.
+_SAME_PLACE = 1e-3
+
+
+@dataclass(frozen=True)
+class Band:
+    """All that is needed to read a band on any thread."""
+
+    name: str
+    layer_name: str
+    path: str
+    number: int
+    crs: QgsCoordinateReferenceSystem
+    # The ranges that the user has declared to be no data, in the layer's properties.
+    no_data: Sequence[tuple[float, float]]
+
+
+def bands_of(layers: Sequence[QgsRasterLayer]) -> list[Band]:
+    """Every band but the alpha bands, each with a name of its own. Main thread only."""
+    bands = []
+    for layer in layers:
+        if not layer.isValid() or layer.providerType() != "gdal":
+            raise DataError(
+                f"'{layer.name()}' is not a raster file that GDAL can read. Export it first."
+            )
+        provider = layer.dataProvider()
+        alpha = Qgis.RasterColorInterpretation.AlphaBand
+        numbers = [
+            n for n in range(1, layer.bandCount() + 1) if provider.colorInterpretation(n) != alpha
+        ]
+        for number in numbers:
+            name = provider.bandDescription(number) or f"Band {number}"
+            if len(layers) > 1:
+                name = layer.name() if len(numbers) == 1 else f"{layer.name()} {name}"
+            ranges = [(each.min(), each.max()) for each in provider.userNoDataValues(number)]
+            bands.append(Band(name, layer.name(), layer.source(), number, layer.crs(), ranges))
+    uses = Counter(band.name.casefold() for band in bands)
+    return [
+        replace(band, name=f"{band.name} ({place})") if uses[band.name.casefold()] > 1 else band
+        for place, band in enumerate(bands, start=1)
+    ]
+
+
+@contextmanager
+def gdal_errors() -> Iterator[None]:
+    try:
+        with gdal.ExceptionMgr(), ogr.ExceptionMgr(), osr.ExceptionMgr():
+            yield
+    except RuntimeError as error:
+        raise DataError(f"GDAL could not read or write a raster: {error}") from error
+
+
+class Stack:
+    """Use it on one thread, within `gdal_errors`. `mask` is WKB in the first band's CRS."""
+
+    def __init__(self, bands: Sequence[Band], mask: Sequence[bytes] | None = None) -> None:
+        self._bands = {band.name: band for band in bands}
+        self._files = {band.path: gdal.Open(band.path) for band in bands}
+        first = self._files[bands[0].path]
+        self.width: int = first.RasterXSize
+        self.height: int = first.RasterYSize
+        self.transform: Sequence[float] = first.GetGeoTransform()
+        self.crs = bands[0].crs
+        self._aligned: dict[str, tuple[gdal.Dataset, gdal.Dataset]] = {}
+        self._mask = None if mask is None else _as_layer(mask)
+
+    def new_dataset(
+        self, driver: str, path: str, count: int, kind: int, options: Sequence[str] = ()
+    ) -> gdal.Dataset:
+        dataset = gdal.GetDriverByName(driver).Create(
+            path, self.width, self.height, count, kind, list(options)
+        )
+        dataset.SetGeoTransform(self.transform)
+        dataset.SetProjection(_wkt(self.crs))
+        return dataset
+
+    def read(self, bands: Sequence[str], window: Window) -> Floats:
+        values = np.empty((len(bands), window.height, window.width))
+        for name, own in zip(bands, values, strict=True):
+            band = self._bands[name]
+            file = self._files[band.path]
+            source = file.GetRasterBand(band.number)
+            if self._is_on_grid(band):
+                source.ReadAsArray(*window, buf_obj=own)
+                for mask in _masks(file, source):
+                    own[mask.ReadAsArray(*window) == 0] = np.nan
+            else:
+                self._warped(band).GetRasterBand(1).ReadAsArray(*window, buf_obj=own)
+            own *= source.GetScale() or 1
+            own += source.GetOffset() or 0
+            for low, high in band.no_data:
+                own[~(own < low) & ~(own > high)] = np.nan
+        if window.left + window.width == self.width:
+            # Or GDAL's cache would fill with rows that are done.
+            for dataset in (
+                *self._files.values(),
+                *(warped for _, warped in self._aligned.values()),
+            ):
+                dataset.FlushCache()
+        return values
+
+    def read_whole(self, band: str) -> Floats:
+        whole: Floats = self.read([band], Window(0, 0, self.width, self.height))[0]
+        return whole
+
+    def class_titles(self, name: str) -> list[str]:
+        """Of the values from 1, if the band has names for them."""
+        band = self._bands[name]
+        return list(self._files[band.path].GetRasterBand(band.number).GetCategoryNames() or ())[1:]
+
+    def inside(self, window: Window) -> Mask | None:
+        """Pixels whose centres the mask covers."""
+        if self._mask is None:
+            return None
+        transform = list(self.transform)
+        transform[0], transform[3] = gdal.ApplyGeoTransform(self.transform, window.left, window.top)
+        burnt = gdal.GetDriverByName("MEM").Create("", window.width, window.height)
+        burnt.SetGeoTransform(transform)
+        gdal.RasterizeLayer(burnt, [1], self._mask.GetLayer(), burn_values=[1])
+        return np.asarray(burnt.ReadAsArray() > 0)
+
+    def _is_on_grid(self, band: Band) -> bool:
+        file = self._files[band.path]
+        if (file.RasterXSize, file.RasterYSize) != (self.width, self.height):
+            return False
+        corners = ((0, 0), (self.width, 0), (0, self.height))
+        ours, theirs = (
+            [gdal.ApplyGeoTransform(t, *c) for c in corners]
+            for t in (self.transform, file.GetGeoTransform())
+        )
+        same_crs = band.crs == self.crs or not (band.crs.isValid() and self.crs.isValid())
+        return same_crs and np.allclose(
+            ours, theirs, rtol=0, atol=_SAME_PLACE * np.hypot(*self.transform[1:3])
+        )
+
+    def _warped(self, band: Band) -> gdal.Dataset:
+        if band.name not in self._aligned:
+            if self.transform[2] or self.transform[4] or self.transform[5] > 0:
+                raise DataError(
+                    f"'{band.layer_name}' cannot be aligned to a raster that is not north up. "
+                    "Put it first."
+                )
+            file = self._files[band.path]
+            source = file.GetRasterBand(band.number)
+            # With its mask as an alpha band, so that resampling never blends no data in.
+            single = gdal.Translate(
+                "",
+                file,
+                format="VRT",
+                bandList=[band.number, _alpha_number(file) or f"mask,{band.number}"],
+                outputType=gdal.GDT_Float64,
+                noData="none",
+            )
+            declared = [
+                source.GetNoDataValue() if _alpha_number(file) else None,
+                *(low for low, high in band.no_data if low == high),
+                np.nan,
+            ]
+            west, north = self.transform[0], self.transform[3]
+            east, south = gdal.ApplyGeoTransform(self.transform, self.width, self.height)
+            both_known = band.crs.isValid() and self.crs.isValid()
+            warped = gdal.Warp(
+                "",
+                single,
+                format="VRT",
+                srcSRS=_wkt(band.crs) if both_known else None,
+                dstSRS=_wkt(self.crs) if both_known else None,
+                outputBounds=(west, south, east, north),
+                width=self.width,
+                height=self.height,
+                resampleAlg="near" if source.GetColorTable() else "bilinear",
+                srcAlpha=True,
+                srcNodata=next(value for value in declared if value is not None),
+                dstNodata=np.nan,
+                overviewLevel="NONE",
+            )
+            self._aligned[band.name] = single, warped
+            self._require_overlap(band, file)
+        return self._aligned[band.name][1]
+
+    def _require_overlap(self, band: Band, file: gdal.Dataset) -> None:
+        ours, theirs = (
+            _extent(self.transform, self.width, self.height),
+            _extent(file.GetGeoTransform(), file.RasterXSize, file.RasterYSize),
+        )
+        try:
+            overlap = (
+                QgsCoordinateTransform(self.crs, band.crs, QgsCoordinateTransformContext())
+                .transformBoundingBox(ours)
+                .intersects(theirs)
+            )
+        except QgsCsException:
+            overlap = True  # Then only the pixels can tell.
+        if not overlap:
+            first = next(iter(self._bands.values())).layer_name
+            raise DataError(f"'{band.layer_name}' does not overlap '{first}'. Check their CRSs.")
+
+
+def _masks(file: gdal.Dataset, band: gdal.Band) -> Iterator[gdal.Band]:
+    """GDAL's own mask heeds an alpha band only in files of two or four bands."""
+    if not band.GetMaskFlags() & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA):
+        yield band.GetMaskBand()
+    if alpha := _alpha_number(file):
+        yield file.GetRasterBand(alpha)
+
+
+def _alpha_number(file: gdal.Dataset) -> int | None:
+    numbers = range(1, file.RasterCount + 1)
+    return next(
+        (
+            n
+            for n in numbers
+            if file.GetRasterBand(n).GetColorInterpretation() == gdal.GCI_AlphaBand
+        ),
+        None,
+    )
+
+
+def _extent(transform: Sequence[float], width: int, height: int) -> QgsRectangle:
+    xs, ys = zip(
+        *(gdal.ApplyGeoTransform(transform, x, y) for x in (0, width) for y in (0, height)),
+        strict=True,
+    )
+    return QgsRectangle(min(xs), min(ys), max(xs), max(ys))
+
+
+def _wkt(crs: QgsCoordinateReferenceSystem) -> str:
+    return str(crs.toWkt(Qgis.CrsWktVariant.PreferredGdal))
+
+
+def _as_layer(polygons: Sequence[bytes]) -> gdal.Dataset:
+    dataset, layer = scratch_layer()
+    for polygon in polygons:
+        feature = ogr.Feature(layer.GetLayerDefn())
+        feature.SetGeometry(ogr.CreateGeometryFromWkb(polygon))
+        layer.CreateFeature(feature)
+    return dataset
+
+
+def scratch_layer() -> tuple[gdal.Dataset, ogr.Layer]:
+    """Keep the dataset for as long as the layer is used."""
+    # GDAL 3.11 merged the second of these drivers into the first.
+    name = "MEM" if gdal.GetDriverByName("MEM").GetMetadataItem(gdal.DCAP_VECTOR) else "Memory"
+    dataset = gdal.GetDriverByName(name).Create("", 0, 0, 0, gdal.GDT_Unknown)
+    return dataset, dataset.CreateLayer("scratch")

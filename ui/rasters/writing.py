@@ -1,0 +1,111 @@
+"""Writing compressed, tiled GeoTIFFs on a stack's grid."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+from osgeo import gdal
+
+from ...core.arrays import Floats
+from ...core.progress import Progress
+from ...core.raster.classifying import classify
+from ...core.reports.colours import cluster_colours
+from ...core.reports.sketch import Image
+from ...core.results.columns import CLUSTER, CONFUSION, confusion_of, member_field
+from ...core.results.result import Result
+from .stack import Stack, gdal_errors
+
+# The outputs, by their names in Processing.
+CLASSES, MEMBERSHIPS = "OUTPUT", "MEMBERSHIPS"
+CREATION_OPTIONS = (
+    "TILED=YES",
+    "COMPRESS=DEFLATE",
+    "INTERLEAVE=BAND",
+    "BIGTIFF=IF_SAFER",
+    "NUM_THREADS=ALL_CPUS",
+)
+FLOAT_OPTIONS = (*CREATION_OPTIONS, "PREDICTOR=3")
+_SKETCH_SIDE = 1_000
+
+
+@contextmanager
+def _geotiff(
+    stack: Stack, path: str, names: Sequence[str], *, whole: bool = False
+) -> Iterator[gdal.Dataset]:
+    kind, options = (
+        (gdal.GDT_Byte, CREATION_OPTIONS) if whole else (gdal.GDT_Float32, FLOAT_OPTIONS)
+    )
+    dataset = stack.new_dataset("GTiff", path, len(names), kind, options)
+    with dataset:
+        for number, name in enumerate(names, start=1):
+            dataset.GetRasterBand(number).SetDescription(name)
+            dataset.GetRasterBand(number).SetNoDataValue(0 if whole else np.nan)
+        yield dataset
+
+
+def write_clusters(
+    stack: Stack, result: Result, paths: Mapping[str, str], progress: Progress
+) -> list[int]:
+    """Write those of the classes, memberships and confusion that have a path; return the sizes."""
+    bands = {
+        CLASSES: [CLUSTER],
+        MEMBERSHIPS: [member_field(cluster + 1) for cluster in range(result.k)],
+        CONFUSION: [CONFUSION],
+    }
+    sizes = np.zeros(result.k + 1, dtype=np.int64)
+    with ExitStack() as open_files:
+        files = {
+            name: open_files.enter_context(
+                _geotiff(stack, path, bands[name], whole=name == CLASSES)
+            )
+            for name, path in paths.items()
+        }
+        _describe_classes(files[CLASSES].GetRasterBand(1), result)
+        for window, labels, memberships in classify(stack, result, progress):
+            sizes += np.bincount(labels.ravel(), minlength=len(sizes))
+            for name, file in files.items():
+                values = (
+                    labels
+                    if name == CLASSES
+                    else memberships
+                    if name == MEMBERSHIPS
+                    else confusion_of(memberships)
+                )
+                file.WriteArray(values, window.left, window.top)
+                # Or GDAL's cache would hold every tile until the end.
+                file.FlushCache()
+    pixels: list[int] = sizes[1:].tolist()
+    return pixels
+
+
+def write_frames(stack: Stack, frames: Floats, path: str) -> None:
+    with _geotiff(stack, path, [f"Step {step + 1}" for step in range(len(frames))]) as file:
+        file.WriteArray(frames)
+
+
+def image_of(path: str) -> Image:
+    with gdal_errors():
+        file = gdal.Open(path)
+        shrink = max(max(file.RasterXSize, file.RasterYSize) / _SKETCH_SIDE, 1)
+        width, height = (
+            max(round(side / shrink), 1) for side in (file.RasterXSize, file.RasterYSize)
+        )
+        _, across, _, top, _, down = file.GetGeoTransform()
+        crs = file.GetSpatialRef()
+        stretch = (
+            1 / max(np.cos(np.radians(top + down * file.RasterYSize / 2)), 0.1)
+            if crs and crs.IsGeographic()
+            else 1
+        )
+        return Image(
+            file.ReadAsArray(buf_xsize=width, buf_ysize=height),
+            stretch * abs(down / across) if across and down else 1,
+        )
+
+
+def _describe_classes(band: gdal.Band, result: Result) -> None:
+    colours = gdal.ColorTable()
+    for number, colour in enumerate(cluster_colours(result.k), start=1):
+        colours.SetColorEntry(number, (*bytes.fromhex(colour[1:]), 255))
+    band.SetColorTable(colours)
+    band.SetCategoryNames(["", *map(result.title_of, range(result.k))])
