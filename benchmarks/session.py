@@ -19,6 +19,10 @@ def processing_session() -> Any:
     application.processingRegistry().addProvider(QgsNativeAlgorithms())
     plugin = spatialclust.classFactory(None)
     plugin.initProcessing()
-    for step in (application.exitQgis, plugin.unload):
-        atexit.register(step)
+
+    @atexit.register
+    def close() -> None:
+        plugin.unload()
+        application.exitQgis()
+
     return processing

@@ -76,7 +76,7 @@ def as_frames(data: Any, settings: Settings) -> Floats:
         frames = np.ma.asarray(data)[-frames_needed(settings) :]
         count, height, width = frames.shape
         check_size(count, height, width)
-        values = frames.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(frames.astype(np.float64), np.nan)
     except DataError:
         raise
     except (ValueError, TypeError, IndexError) as error:

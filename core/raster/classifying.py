@@ -54,11 +54,11 @@ def sample_of(grid: Grid, job: Job, progress: Progress) -> Sample:
         progress.report(done / len(every_window))
         pixels = Pixels.read(grid, job, window)
         total += len(pixels.numbers)
-        drawn = _hashes(pixels.numbers, seed) <= bar
+        drawn = _hashes(pixels.numbers, seed) <= np.uint64(bar)
         parts.append(Pixels(pixels.numbers[drawn], pixels.values.compress(drawn, axis=1)))
         if sum(len(part.numbers) for part in parts) > 1.5 * size:
             parts = [_lowest(parts, size, seed)]
-            bar = _hashes(parts[0].numbers, seed).max()
+            bar = int(_hashes(parts[0].numbers, seed).max())
     if not total:
         raise DataError(
             "No pixel has a value in every chosen band. Do the rasters and any mask overlap?"

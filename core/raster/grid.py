@@ -101,7 +101,7 @@ class _Positions(Sequence[str]):
 def _neighbour_means(values: Floats, known: Mask, radius: int) -> Floats:
     """A pixel with no neighbours is its own."""
     own = np.where(known, values, 0)
-    counts = _window_sums(known * 1.0, radius) - known
+    counts = _window_sums(known.astype(float), radius) - known
     return np.where(counts > 0, (_window_sums(own, radius) - own) / np.maximum(counts, 1), values)
 
 

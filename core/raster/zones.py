@@ -44,7 +44,7 @@ class RasterZones:
         joined, final = zones_of_cells(
             _borders(patch_of, len(clusters)),
             np.array(clusters),
-            pixels * pixel_area,
+            pixels.astype(float) * pixel_area,
             leanings,
             min_area,
         )

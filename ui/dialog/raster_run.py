@@ -36,11 +36,11 @@ class RasterRun(Run):
         super().__init__(request.job, request.layers, window)
         self._request, self._bands = request, bands_of(request.layers)
         self._inputs = [layer.source() for layer in request.layers]
-        context = QgsProject.instance().transformContext()
-        self._stack = lambda: Stack(
-            self._bands,
-            request.mask.outlines(self._bands[0].crs, context) if request.mask else None,
-        )
+        self._transform_context = QgsProject.instance().transformContext()
+
+    def _stack(self) -> Stack:
+        mask, crs = self._request.mask, self._bands[0].crs
+        return Stack(self._bands, mask.outlines(crs, self._transform_context) if mask else None)
 
     def read(self, progress: Progress) -> Table:
         with gdal_errors():

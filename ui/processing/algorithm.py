@@ -112,7 +112,7 @@ class Algorithm(QgsProcessingAlgorithm):
             for definition in self.parameterDefinitions()
             if isinstance(definition, QgsProcessingParameterFile)
         ]
-        self._refusal: SpatialClustError | None = None
+        self._refusal = ""
         try:
             self.take_inputs(parameters, context)
             call = Call(self, parameters, context, feedback)
@@ -123,7 +123,7 @@ class Algorithm(QgsProcessingAlgorithm):
             )
         except SpatialClustError as error:
             # Raised here, it would reach a script only as "There were errors".
-            self._refusal = error
+            self._refusal = str(error)
         return True
 
     def processAlgorithm(
@@ -132,9 +132,9 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> dict[str, Any]:
+        if self._refusal:
+            raise QgsProcessingException(self._refusal)
         try:
-            if self._refusal is not None:
-                raise self._refusal
             with Call(self, parameters, context, feedback) as call:
                 return self.execute(call)
         except Cancelled:

@@ -155,7 +155,7 @@ class Stack:
         )
         same_crs = band.crs == self.crs or not (band.crs.isValid() and self.crs.isValid())
         return same_crs and np.allclose(
-            ours, theirs, rtol=0, atol=_SAME_PLACE * np.hypot(*self.transform[1:3])
+            ours, theirs, rtol=0, atol=_SAME_PLACE * np.hypot(self.transform[1], self.transform[2])
         )
 
     def _warped(self, band: Band) -> gdal.Dataset:

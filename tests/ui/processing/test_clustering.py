@@ -261,7 +261,7 @@ def test_the_input_is_never_overwritten(tmp_path, output):
 
 
 def test_outputs_that_would_damage_something_else_are_refused(tmp_path):
-    source = saved(memory_layer(), tmp_path / "farm.shp")
+    source = saved(memory_layer(), tmp_path / "farm.shp").source()
     shown = QgsProject.instance().addMapLayer(saved(memory_layer(), tmp_path / "shown.gpkg"))
     both = tmp_path / "both.gpkg"
     for destinations, message in [
