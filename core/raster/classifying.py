@@ -28,6 +28,7 @@ class Sample(NamedTuple):
     table: Table
     # How many pixels have every band.
     total: int
+    left_out: int
 
 
 class Classified(NamedTuple):
@@ -65,13 +66,19 @@ def sample_of(grid: Grid, job: Job, progress: Progress) -> Sample:
         )
     numbers, values = _lowest(parts, size, seed)
     order = numbers.argsort()
-    return Sample(Pixels(numbers[order], values.take(order, axis=1)).table(grid, job), total)
+    return Sample(
+        Pixels(numbers[order], values.take(order, axis=1)).table(grid, job),
+        total,
+        grid.width * grid.height - total,
+    )
 
 
 def fit_sample(
     job: Job, sample: Sample, progress: Progress, saved: Mapping[str, Fitted] | None = None
 ) -> Result:
     result = cast(Result, run(job, sample.table, progress, saved))
+    if sample.left_out:
+        result.notes.append(f"{result.rows.count(sample.left_out)} left out as no data or masked.")
     if (size := len(sample.table.rows)) < sample.total:
         result.notes.append(
             f"These figures are of a sample: {size:,} of the {sample.total:,} pixels. "

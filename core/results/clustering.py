@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Cells, Floats, Integers
 from ..data.frames import Source, with_columns
-from ..data.table import Table
+from ..data.table import PIXEL, Table
 from ..errors import OptionError
 from ..job import Job
 from ..progress import SILENT
@@ -111,10 +111,11 @@ class Clustering(ABC):
     @property
     def summary(self) -> str:
         """One line on what was found."""
+        # Pixels without data never reach the table.
+        left_out = "" if self.rows.noun == PIXEL else f", {self.left_out:,} left out"
         return (
             f"{self.job.method.short_name()}: {self.k} clusters of "
-            f"{self.rows.count(int(self.sizes.sum()))}{self._particulars()}, "
-            f"{self.left_out:,} left out."
+            f"{self.rows.count(int(self.sizes.sum()))}{self._particulars()}{left_out}."
         )
 
     @property

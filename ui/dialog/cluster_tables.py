@@ -6,6 +6,7 @@ from qgis.PyQt.QtCore import QSignalBlocker, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QIcon, QPixmap
 from qgis.PyQt.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
+from ...core.data.table import PIXEL
 from ...core.reports.colours import cluster_colours
 from ...core.results.clustering import Clustering
 
@@ -20,9 +21,6 @@ class ClusterList(QTableWidget):
 
     def __init__(self) -> None:
         super().__init__(0, 2)
-        self.setHorizontalHeaderLabels(
-            ["Cluster (click to select, double-click to rename)", "Features"]
-        )
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
@@ -35,7 +33,10 @@ class ClusterList(QTableWidget):
     def show_clusters(self, result: Clustering) -> None:
         with QSignalBlocker(self):
             self.clearSelection()
-            self.horizontalHeaderItem(1).setText(f"{result.rows.noun.capitalize()}s")
+            clicks = "" if result.rows.noun == PIXEL else "click to select, "
+            self.setHorizontalHeaderLabels(
+                [f"Cluster ({clicks}double-click to rename)", f"{result.rows.noun.capitalize()}s"]
+            )
             self.setRowCount(result.k)
             for cluster, colour in enumerate(cluster_colours(result.k)):
                 self.setItem(cluster, 0, QTableWidgetItem(_swatch(colour), result.names[cluster]))

@@ -62,7 +62,7 @@ class _Classifying(RasterAlgorithm, Findings):
         outputs = self.report_findings(call, result, lambda: image_of(paths[CLASSES]))
         for name, path in paths.items():
             call.style(path, partial(style_output, output=name, result=result, sizes=sizes))
-        return outputs | paths
+        return outputs | paths | {"LEFT_OUT": stack.width * stack.height - sum(sizes)}
 
 
 class ClusterRasters(_FromSettings, _Classifying):

@@ -55,8 +55,10 @@ def bands_of(layers: Sequence[QgsRasterLayer]) -> list[Band]:
         ]
         for number in numbers:
             name = provider.bandDescription(number) or f"Band {number}"
-            if len(layers) > 1:
-                name = layer.name() if len(numbers) == 1 else f"{layer.name()} {name}"
+            if len(layers) > 1 and len(numbers) == 1:
+                name = layer.name()
+            elif sum(each.bandCount() > 1 for each in layers) > 1:
+                name = f"{layer.name()} {name}"
             ranges = [(each.min(), each.max()) for each in provider.userNoDataValues(number)]
             bands.append(Band(name, layer.name(), layer.source(), number, layer.crs(), ranges))
     uses = Counter(band.name.casefold() for band in bands)

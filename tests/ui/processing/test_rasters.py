@@ -130,8 +130,9 @@ def test_olinda_with_its_elevation_gives_styled_tiled_geotiffs(run, tmp_path):
     results = run(
         rasters, BANDS="3-4, 7", CENTRES="TEMPORARY_OUTPUT", REPORT=str(tmp_path / "r.html")
     )
-    names = ["olinda_landsat Band 3", "olinda_landsat Band 4", "olinda_dem"]
+    names = ["Band 3", "Band 4", "olinda_dem"]
     assert results["CENTRES"].fields().names()[3:] == names
+    assert results["LEFT_OUT"] == (pixels(results["OUTPUT"]) == 0).sum() > 0
     assert "image/png" in (tmp_path / "r.html").read_text("utf-8")
     with gdal.ExceptionMgr():
         for name in ("CONFUSION", "MEMBERSHIPS", "OUTPUT"):
