@@ -74,6 +74,7 @@ class WriteBack:
             _Redecorate(layer, on_undo=Decoration.of(layer)).push()
             indices = self._replace_fields(progress.part(0, 0.2))
             self._write_values(indices, progress.part(0.2, 1))
+            self._renew_unsaved_features()
             decorate(layer, self.output)
             _Redecorate(layer, on_redo=Decoration.of(layer)).push()
         except BaseException:
@@ -95,6 +96,18 @@ class WriteBack:
         ]:
             raise DataError(f"The fields {quoted(failed)} could not be added to the layer.")
         return [layer.fields().indexOf(name) for name in self.output.names]
+
+    def _renew_unsaved_features(self) -> None:
+        """QGIS 3.40 saves an added feature with the fields that it had when it was added."""
+        layer = self.layer
+        for feature in layer.editBuffer().addedFeatures().values():
+            if (
+                not feature.fields().isEmpty()
+                and feature.fields().names() != layer.fields().names()
+            ):
+                renewed = layer.getFeature(feature.id())
+                if not (layer.deleteFeature(feature.id()) and layer.addFeature(renewed)):
+                    raise DataError("Save the layer's new features first, then run it again.")
 
     def _native(self, field: QgsField) -> QgsField:
         """A database needs its own name for the type."""

@@ -25,6 +25,8 @@ from ...core.raster.grid import Window
 
 # Grids that differ by less than this share of a pixel are the same.
 _SAME_PLACE = 1e-3
+# A CRS for scratch data, between which GDAL must transform nothing.
+_AS_IS = 'LOCAL_CS["grid"]'
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,7 @@ class Stack:
         transform[0], transform[3] = gdal.ApplyGeoTransform(self.transform, window.left, window.top)
         burnt = gdal.GetDriverByName("MEM").Create("", window.width, window.height)
         burnt.SetGeoTransform(transform)
+        burnt.SetProjection(_AS_IS)
         gdal.RasterizeLayer(burnt, [1], self._mask.GetLayer(), burn_values=[1])
         return np.asarray(burnt.ReadAsArray() > 0)
 
@@ -269,4 +272,4 @@ def scratch_layer() -> tuple[gdal.Dataset, ogr.Layer]:
     # GDAL 3.11 merged the second of these drivers into the first.
     name = "MEM" if gdal.GetDriverByName("MEM").GetMetadataItem(gdal.DCAP_VECTOR) else "Memory"
     dataset = gdal.GetDriverByName(name).Create("", 0, 0, 0, gdal.GDT_Unknown)
-    return dataset, dataset.CreateLayer("scratch")
+    return dataset, dataset.CreateLayer("scratch", osr.SpatialReference(_AS_IS))

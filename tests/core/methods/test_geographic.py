@@ -96,13 +96,11 @@ def test_each_ends_where_its_formulas_stand_still(method):
     options |= {"migration": moves} if method == "mipfgwc" else {}
     result = run(frame, method, **options)
 
+    pairs = np.meshgrid(shapes, shapes)
     centroids = shapely.get_coordinates(shapely.centroid(shapes))
-    weights = (
-        shapely.intersects(shapes[:, None], shapes)
-        / (cdist(centroids, centroids) + np.eye(100)) ** 2
-    )
+    weights = shapely.intersects(*pairs) / (cdist(centroids, centroids) + np.eye(100)) ** 2
     if method in ("ne", "mipfgwc"):
-        weights *= shapely.length(shapely.intersection(shapes[:, None], shapes))
+        weights *= shapely.length(shapely.intersection(*pairs))
     if method != "ne":
         weights *= frame.people.to_numpy() ** 0.5
     if method == "mipfgwc":
