@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..data.table import find_field, quoted
+from ..data.table import folded, quoted
 from ..data.variables import Exact
 from ..errors import DataError, OptionError
 from ..job import Job
@@ -57,11 +57,7 @@ def job_of_model(model: Model, bands: Sequence[str], available: Sequence[str]) -
         raise OptionError(
             "This model needs neighbours, groups or uncertain values, which rasters lack."
         )
-    if not bands:
-        try:
-            bands = [find_field(each.name, available) for each in job.variables]
-        except DataError:
-            bands = available
+    bands = bands or _by_name_then_order([each.name for each in job.variables], available)
     if len(bands) != len(job.variables):
         raise DataError(
             f"The model needs the bands {quoted([each.name for each in job.variables])}, but there "
@@ -71,3 +67,12 @@ def job_of_model(model: Model, bands: Sequence[str], available: Sequence[str]) -
         Exact(band, name=each.name) for band, each in zip(bands, job.variables, strict=True)
     ]
     return Model(replace(job, variables=variables), model.groups).job_for(available, {})
+
+
+def _by_name_then_order(wanted: Sequence[str], available: Sequence[str]) -> Sequence[str]:
+    named = {folded(band): band for band in available}
+    found = [named.pop(folded(name), None) for name in wanted]
+    if None in found and len(wanted) != len(available):
+        return available
+    rest = iter(named.values())
+    return [band or next(rest) for band in found]

@@ -5,7 +5,8 @@ import pytest
 
 pytest.importorskip("qgis.core")
 
-from qgis.core import QgsApplication, QgsProject, QgsSettings
+from qgis.core import QgsApplication, QgsMapLayer, QgsProject, QgsSettings
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent
 from qgis.testing import start_app
 
@@ -20,8 +21,12 @@ def application():
 
     QgsApplication.processingRegistry().addProvider(QgsNativeAlgorithms())
     yield
-    # A layer that outlives QGIS crashes Python as it exits.
+    # QGIS keeps the traceback of a failed algorithm, and so its caller's layers. One that outlives
+    # QGIS crashes Python as it exits.
     gc.collect()
+    for layer in [each for each in gc.get_objects() if issubclass(type(each), QgsMapLayer)]:
+        if not sip.isdeleted(layer) and sip.ispyowned(layer):
+            sip.delete(layer)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from ..layers.sketching import sketch_of
 from ..layers.source import Source
 from ..layers.styles import rename_clusters
 from ..rasters.looks import style_output
-from ..rasters.writing import CLASSES, MEMBERSHIPS, image_of
+from ..rasters.writing import CLASSES, MEMBERSHIPS, image_of, rename_classes
 
 Sketcher = Callable[[Progress], Sketch | Image | None]
 GONE = "The layer no longer holds these results. Run it again."
@@ -101,6 +101,7 @@ class RasterOutcome(Outcome):
     def show_names(self) -> None:
         style_output(self.layer(), CLASSES, self.result, self._sizes)
         save_style(self.layer())
+        rename_classes(self.layer().source(), self.result)
 
     def sketcher(self) -> Sketcher:
         path = self.layer().source()

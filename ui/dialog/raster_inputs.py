@@ -15,7 +15,7 @@ class RasterInputs(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._first: QgsRasterLayer | None = None
+        self._first_id = ""
         self.others = with_help(
             QgsCheckableComboBox(),
             "More rasters to take bands from. They are aligned to the first.",
@@ -42,12 +42,12 @@ class RasterInputs(QWidget):
         QgsProject.instance().layersRemoved.connect(self._list_others)
 
     def show_raster(self, first: QgsRasterLayer | None) -> None:
-        self._first = first
+        self._first_id = "" if first is None else first.id()
         self._list_others()
 
     def layers(self) -> list[QgsRasterLayer]:
-        others = map(QgsProject.instance().mapLayer, self.others.checkedItemsData())
-        return [layer for layer in (self._first, *others) if layer is not None]
+        ids = (self._first_id, *self.others.checkedItemsData())
+        return [layer for layer in map(QgsProject.instance().mapLayer, ids) if layer is not None]
 
     def mask_source(self) -> Source | None:
         layer = self.mask.currentLayer()
@@ -60,7 +60,7 @@ class RasterInputs(QWidget):
             for layer in QgsProject.instance().mapLayers().values():
                 if (
                     isinstance(layer, QgsRasterLayer)
-                    and layer is not self._first
+                    and layer.id() != self._first_id
                     and layer.providerType() == "gdal"
                 ):
                     state = (

@@ -3,7 +3,7 @@
 import json
 from itertools import groupby
 
-from qgis.core import Qgis, QgsRasterLayer, QgsSettings, QgsVectorLayer
+from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer, QgsSettings, QgsVectorLayer
 from qgis.gui import QgsCollapsibleGroupBox, QgsMapLayerComboBox, QgsScrollArea
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt, pyqtSignal
@@ -48,6 +48,8 @@ class SetupPage(QgsScrollArea):
             lambda new: self.fields.choose([*self.fields.chosen(), *new])
         )
         self.raster.rasters_changed.connect(self._list_fields)
+        # The box does not always signal when its layer is removed and the next takes its place.
+        QgsProject.instance().layersRemoved.connect(self._follow_box)
         self.advanced.changed.connect(self._count_changes)
         self._layer_changed()
 
@@ -180,7 +182,12 @@ class SetupPage(QgsScrollArea):
         self.setVerticalOnly(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
 
+    def _follow_box(self) -> None:
+        if self.layers.currentLayer() is not self._shown:
+            self._layer_changed()
+
     def _layer_changed(self) -> None:
+        self._shown: QgsMapLayer | None = self.layers.currentLayer()
         if self._layer is not None and not sip.isdeleted(self._layer):
             self._layer.updatedFields.disconnect(self._list_fields)
             self._layer.selectionChanged.disconnect(self._count_selection)

@@ -1,9 +1,11 @@
 """Writing a result into its own layer as one undoable edit, as the field calculator does."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from qgis.core import NULL, Qgis, QgsField, QgsProject, QgsVectorLayer
+from qgis.core import NULL, Qgis, QgsField, QgsProject, QgsVectorLayer, QgsVectorLayerJoinInfo
 from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QUndoCommand
 
@@ -91,9 +93,11 @@ class WriteBack:
             progress.report(done / len(replaced))
             if not layer.deleteAttribute(layer.fields().indexOf(name)):
                 raise DataError(f"The field '{name}' could not be replaced.")
-        if failed := [
-            f.name() for f in self.output.fields() if not layer.addAttribute(self._native(f))
-        ]:
+        with _virtual_fields_fenced_off(layer):
+            failed = [
+                f.name() for f in self.output.fields() if not layer.addAttribute(self._native(f))
+            ]
+        if failed:
             raise DataError(f"The fields {quoted(failed)} could not be added to the layer.")
         return [layer.fields().indexOf(name) for name in self.output.names]
 
@@ -131,6 +135,29 @@ class WriteBack:
                     feature, values, were, skipDefaultValues=True
                 ):
                     raise DataError(f"The values of feature {feature} could not be written.")
+
+
+@contextmanager
+def _virtual_fields_fenced_off(layer: QgsVectorLayer) -> Iterator[None]:
+    """To undo adding a field, QGIS notes its place as that of the first joined field.
+
+    With virtual fields and no join that place is wrong, and undo removes another field. A join for
+    the time being makes it right.
+    """
+    origins = set(map(layer.fields().fieldOrigin, layer.fields().allAttributesList()))
+    if Qgis.FieldOrigin.Expression not in origins or Qgis.FieldOrigin.Join in origins:
+        yield
+        return
+    fence = QgsVectorLayer("None?field=key:integer&field=fence:integer", "spatialclust", "memory")
+    join = QgsVectorLayerJoinInfo()
+    join.setJoinLayer(fence)
+    join.setJoinFieldName("key")
+    join.setTargetFieldName(layer.fields()[0].name())
+    layer.addJoin(join)
+    try:
+        yield
+    finally:
+        layer.removeJoin(fence.id())
 
 
 class _Redecorate(QUndoCommand):

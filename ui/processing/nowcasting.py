@@ -8,6 +8,7 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
 )
 
+from ...core.errors import DataError
 from ...core.nowcast.forecasting import (
     NOWCAST_OPTIONS,
     as_frames,
@@ -44,6 +45,7 @@ class Nowcast(RasterAlgorithm):
 
     def take_inputs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> None:
         super().take_inputs(parameters, context)
+        self._has_channels = 1 < len(self.layers) < len(self.bands)
         latest = self.layers[-1]
         if context.temporaryLayerStore().mapLayer(latest.id()):
             # Processing loads no style with a file.
@@ -52,6 +54,11 @@ class Nowcast(RasterAlgorithm):
 
     def execute(self, call: Call) -> dict[str, Any]:
         settings = read_options(NOWCAST_OPTIONS, self.given(call, NOWCAST_OPTIONS), self.title)
+        if self._has_channels and not self.chosen_bands(call):
+            raise DataError(
+                "The rasters have several bands each, which may be channels and not times. "
+                "Give the numbers of the frames in Bands, such as 1, 3, 5."
+            )
         stack, bands = (
             self.stack(call),
             (self.chosen_bands(call) or self.band_names)[-frames_needed(settings) :],

@@ -31,13 +31,22 @@ def style_output(
         ]
         layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
     else:
-        _from_0_to_1(layer, ("#ffffff", colours[0]) if output == MEMBERSHIPS else CONFUSION_COLOURS)
+        shades = ("#ffffff", colours[0]) if output == MEMBERSHIPS else CONFUSION_COLOURS
+        _ramp(layer, [(place / (len(shades) - 1), shade) for place, shade in enumerate(shades)])
     layer.triggerRepaint()
 
 
 def style_like(layer: QgsRasterLayer, model: QgsRasterRenderer) -> None:
     """The first band as `model` shows one band. A colour composite of frames gives way to grey."""
-    if len(model.usesBands()) == 1:
+    if isinstance(model, QgsPalettedRasterRenderer) and model.classes():
+        # A forecast's values fall between a palette's.
+        _ramp(
+            layer,
+            sorted(
+                (each.value, each.color.name(QColor.NameFormat.HexArgb)) for each in model.classes()
+            ),
+        )
+    elif len(model.usesBands()) == 1:
         renderer = model.clone()
         renderer.setInputBand(1)
         layer.setRenderer(renderer)
@@ -46,19 +55,16 @@ def style_like(layer: QgsRasterLayer, model: QgsRasterRenderer) -> None:
         layer.setDefaultContrastEnhancement()
 
 
-def _from_0_to_1(layer: QgsRasterLayer, colours: Sequence[str]) -> None:
-    places = (place / (len(colours) - 1) for place in range(len(colours)))
-    ramp = QgsColorRampShader(0, 1)
+def _ramp(layer: QgsRasterLayer, stops: Sequence[tuple[float, str]]) -> None:
+    low, high = stops[0][0], stops[-1][0]
+    ramp = QgsColorRampShader(low, high)
     ramp.setColorRampItemList(
-        [
-            QgsColorRampShader.ColorRampItem(p, QColor(c), f"{p:g}")
-            for p, c in zip(places, colours, strict=True)
-        ]
+        [QgsColorRampShader.ColorRampItem(v, QColor(c), f"{v:g}") for v, c in stops]
     )
     ramp.setSourceColorRamp(ramp.createColorRamp())
-    shader = QgsRasterShader(0, 1)
+    shader = QgsRasterShader(low, high)
     shader.setRasterShaderFunction(ramp)
     renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
-    renderer.setClassificationMin(0)
-    renderer.setClassificationMax(1)
+    renderer.setClassificationMin(low)
+    renderer.setClassificationMax(high)
     layer.setRenderer(renderer)

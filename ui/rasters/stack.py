@@ -85,10 +85,18 @@ class Stack:
     def __init__(self, bands: Sequence[Band], mask: Sequence[bytes] | None = None) -> None:
         self._bands = {band.name: band for band in bands}
         self._files = {band.path: gdal.Open(band.path) for band in bands}
+        for band in bands:
+            if (
+                self._files[band.path].GetGCPCount()
+                and self._files[band.path].GetGeoTransform(can_return_null=True) is None
+            ):
+                raise DataError(
+                    f"'{band.layer_name}' is placed by control points only. Warp it first."
+                )
         first = self._files[bands[0].path]
         self.width: int = first.RasterXSize
         self.height: int = first.RasterYSize
-        self.transform: Sequence[float] = first.GetGeoTransform()
+        self.transform: Sequence[float] = _transform_of(first)
         self.crs = bands[0].crs
         self._aligned: dict[str, tuple[gdal.Dataset, gdal.Dataset]] = {}
         self._mask = None if mask is None else _as_layer(mask)
@@ -156,7 +164,7 @@ class Stack:
         corners = ((0, 0), (self.width, 0), (0, self.height))
         ours, theirs = (
             [gdal.ApplyGeoTransform(t, *c) for c in corners]
-            for t in (self.transform, file.GetGeoTransform())
+            for t in (self.transform, _transform_of(file))
         )
         same_crs = band.crs == self.crs or not (band.crs.isValid() and self.crs.isValid())
         return same_crs and np.allclose(
@@ -181,11 +189,8 @@ class Stack:
                 outputType=gdal.GDT_Float64,
                 noData="none",
             )
-            declared = [
-                source.GetNoDataValue() if _alpha_number(file) else None,
-                *(low for low, high in band.no_data if low == high),
-                np.nan,
-            ]
+            # Unless there is an alpha band, the mask has the no-data value in it already.
+            no_data = source.GetNoDataValue() if _alpha_number(file) else None
             west, north = self.transform[0], self.transform[3]
             east, south = gdal.ApplyGeoTransform(self.transform, self.width, self.height)
             both_known = band.crs.isValid() and self.crs.isValid()
@@ -198,9 +203,10 @@ class Stack:
                 outputBounds=(west, south, east, north),
                 width=self.width,
                 height=self.height,
-                resampleAlg="near" if source.GetColorTable() else "bilinear",
+                # Classes must not be blended, nor may values that only QGIS knows to be no data.
+                resampleAlg="near" if source.GetColorTable() or band.no_data else "bilinear",
                 srcAlpha=True,
-                srcNodata=next(value for value in declared if value is not None),
+                srcNodata=np.nan if no_data is None else no_data,
                 dstNodata=np.nan,
                 overviewLevel="NONE",
             )
@@ -211,7 +217,7 @@ class Stack:
     def _require_overlap(self, band: Band, file: gdal.Dataset) -> None:
         ours, theirs = (
             _extent(self.transform, self.width, self.height),
-            _extent(file.GetGeoTransform(), file.RasterXSize, file.RasterYSize),
+            _extent(_transform_of(file), file.RasterXSize, file.RasterYSize),
         )
         try:
             overlap = (
@@ -224,6 +230,12 @@ class Stack:
         if not overlap:
             first = next(iter(self._bands.values())).layer_name
             raise DataError(f"'{band.layer_name}' does not overlap '{first}'. Check their CRSs.")
+
+
+def _transform_of(file: gdal.Dataset) -> Sequence[float]:
+    """Of a picture that has none, where QGIS shows it."""
+    transform: Sequence[float] = file.GetGeoTransform(can_return_null=True) or (0, 1, 0, 0, 0, -1)
+    return transform
 
 
 def _masks(file: gdal.Dataset, band: gdal.Band) -> Iterator[gdal.Band]:

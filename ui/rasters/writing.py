@@ -11,6 +11,7 @@ from ...core.progress import Progress
 from ...core.raster.classifying import classify
 from ...core.reports.colours import cluster_colours
 from ...core.reports.sketch import Image
+from ...core.results.clustering import Clustering
 from ...core.results.columns import CLUSTER, CONFUSION, confusion_of, member_field
 from ...core.results.result import Result
 from .stack import Stack, gdal_errors
@@ -83,6 +84,13 @@ def write_frames(stack: Stack, frames: Floats, path: str) -> None:
         file.WriteArray(frames)
 
 
+def rename_classes(path: str, result: Clustering) -> None:
+    with gdal_errors(), gdal.Open(path) as file:
+        # Makes GDAL read the old names now; later, they would replace the new ones.
+        file.GetGeoTransform()
+        _name_classes(file.GetRasterBand(1), result)
+
+
 def image_of(path: str) -> Image:
     with gdal_errors():
         file = gdal.Open(path)
@@ -108,4 +116,8 @@ def _describe_classes(band: gdal.Band, result: Result) -> None:
     for number, colour in enumerate(cluster_colours(result.k), start=1):
         colours.SetColorEntry(number, (*bytes.fromhex(colour[1:]), 255))
     band.SetColorTable(colours)
+    _name_classes(band, result)
+
+
+def _name_classes(band: gdal.Band, result: Clustering) -> None:
     band.SetCategoryNames(["", *map(result.title_of, range(result.k))])

@@ -1,4 +1,5 @@
 import numpy as np
+from osgeo import gdal
 from qgis.core import QgsProject, QgsRasterLayer
 
 from qgis_support import click, memory_layer, pixels, scene, wait_until, write_raster
@@ -27,6 +28,8 @@ def test_two_rasters_and_a_mask_from_suggestion_to_report(user, tmp_path):
     assert pixels(tmp_path / "land_memberships.tif").shape == (3, 30, 36)
     user.dialog.results.clusters.item(0, 0).setText("Water")
     assert user.new_layer().renderer().classes()[0].label == "1: Water (360)"
+    with gdal.ExceptionMgr(), gdal.Open(str(tmp_path / "land.tif")) as file:
+        assert file.GetRasterBand(1).GetCategoryNames()[1] == "1: Water"
     user.dialog.next_steps.save_report(str(tmp_path / "r.html"))
     wait_until(user.dialog.message.text)
     assert "Each pixel in the colour" in (tmp_path / "r.html").read_text("utf-8")
@@ -39,6 +42,19 @@ def test_two_rasters_and_a_mask_from_suggestion_to_report(user, tmp_path):
     assert "Cancelled" in user.press_run("Cancel")
     assert user.run(["height"], k=2, answer="Yes") == ""
     assert np.count_nonzero(pixels(tmp_path / "land.tif")) == 30
+
+
+def test_the_page_moves_on_when_its_layer_is_removed(user, tmp_path):
+    for name in "abc":
+        user.open(
+            QgsRasterLayer(
+                write_raster(tmp_path / f"{name}.tif", scene()[: 1 + (name == "b")]), name
+            )
+        )
+    user.open(*QgsProject.instance().mapLayersByName("b"))
+    QgsProject.instance().removeMapLayer(user.dialog.setup.layers.currentLayer())
+    assert user.dialog.setup.fields.listed() == ["Band 1"]
+    assert user.run(["Band 1"]) == ""
 
 
 def test_cancelling_leaves_no_file(user, tmp_path):

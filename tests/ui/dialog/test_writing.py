@@ -43,8 +43,12 @@ def test_results_are_one_edit_that_the_message_bar_saves(user, layer):
         assert column(stored, name) == pytest.approx(expected, abs=1e-9)
 
 
-def test_undo_takes_back_fields_and_style_and_redo_returns_them(user, layer):
+@pytest.mark.parametrize("virtual_fields", [0, 1, 2])
+def test_undo_takes_back_fields_and_style_and_redo_returns_them(user, layer, virtual_fields):
     layer.startEditing()
+    layer.addAttribute(QgsField("unsaved", QMetaType.Type.Int))
+    for number in range(virtual_fields):
+        layer.addExpressionField(str(number), QgsField(f"virtual{number}", QMetaType.Type.Int))
     states = [state(layer)]
     for k, method in ((4, "pfcm"), (2, "fcm")):
         user.run(k=k, method=method)

@@ -93,7 +93,7 @@ def test_no_data_stays_no_data_and_zero_stays_a_value(run, tmp_path, marking, al
             file.GetRasterBand(1).GetMaskBand().WriteArray(np.where(hole, 0, 255))
     layer = QgsProject.instance().addMapLayer(QgsRasterLayer(path, "in"))
     if marking == "user":
-        layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(200, 200)])
+        layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(190, 210)])
     finer = [write_raster(tmp_path / "grid.tif", np.ones((1, 60, 72)), 0.5)] if aligned else []
     results = run([*finer, layer], BANDS=str(1 + aligned), CENTRES="TEMPORARY_OUTPUT")
     grow = np.ones((1 + aligned,) * 2, int)
@@ -166,6 +166,40 @@ def test_a_model_from_one_date_classifies_the_next(run, tmp_path, method):
     )
     with pytest.raises(QgsProcessingException, match="needs the bands '00', '01'"):
         run(june[:1], "rasterapplymodel", MODEL=model)
+
+
+def test_a_model_matches_the_names_that_it_can(run, tmp_path):
+    model, values = str(tmp_path / "model.json"), np.r_[scene(), scene()[:1] ** 2]
+    red, nir, old, new = (
+        write_raster(tmp_path / f"{name}.tif", values[min(b, 2)][None])
+        for b, name in enumerate(("red", "nir", "h2020", "h2021"))
+    )
+    first = pixels(run([old, red, nir], MODEL=model)["MEMBERSHIPS"])
+    assert_array_equal(
+        pixels(run([nir, new, red], "rasterapplymodel", MODEL=model)["MEMBERSHIPS"]), first
+    )
+
+
+def test_a_picture_without_a_place_stays_where_qgis_shows_it(run, tmp_path):
+    with (
+        gdal.ExceptionMgr(),
+        gdal.GetDriverByName("GTiff").Create(path := str(tmp_path / "p.tif"), 36, 30) as file,
+    ):
+        file.WriteArray(scene()[0])
+    assert QgsRasterLayer(run([path])["OUTPUT"]).extent() == QgsRasterLayer(path).extent()
+
+
+def test_nowcast_of_paletted_frames_is_drawn_with_a_ramp_and_channels_are_refused(tmp_path):
+    frames = QgsProject.instance().addMapLayer(
+        QgsRasterLayer(write_raster(tmp_path / "f.tif", np.r_[scene(), scene()]))
+    )
+    style_output(frames, "OUTPUT", sc.cluster([[1], [2]], k=2), [1, 1])
+    forecast = QgsRasterLayer(
+        process("nowcast", [frames], OUTPUT=str(tmp_path / "next.tif"))["OUTPUT"]
+    )
+    assert forecast.renderer().shader().shade(1.5)[0]
+    with pytest.raises(QgsProcessingException, match="may be channels"):
+        process("nowcast", [frames, frames])
 
 
 def test_choosing_k(tmp_path):
