@@ -38,7 +38,7 @@ HEADER = "| Job | Ours | Beside | Theirs | Ratio | Target | Remark |\n" + "|---"
 
 
 def _as_factor(ratio: float) -> str:
-    return f"1/{1 / ratio:.3g}" if ratio < 0.5 else f"{ratio:.3g}"
+    return f"1/{1 / ratio:.3g}" if ratio < 0.25 else f"{ratio:.3g}"
 
 
 def versus(our_objective: float, their_objective: float) -> str:

@@ -16,20 +16,19 @@ import spatialclust as sc
 
 STEPS = {1: 0.46, 3: 0.53, 6: 0.58}
 STARTS = (0, 4, 8, 12)
-RAIN_DBZ = 10
 
 
 def s_prog(frames: Any) -> Any:
-    """At its defaults, with Lucas-Kanade motion. What it leaves blank counts as no rain."""
+    """At the best of twelve settings tried. What it leaves blank keeps its last value."""
     with redirect_stdout(StringIO()):
         from pysteps import motion, nowcasts
 
         known = np.nan_to_num(frames)
         velocity = motion.get_method("LK")(known)
         forecast = nowcasts.get_method("sprog")(
-            known[-3:], velocity, max(STEPS), precip_thr=RAIN_DBZ
+            known[-3:], velocity, max(STEPS), precip_thr=0.1, probmatching_method="mean"
         )
-    return np.nan_to_num(forecast)
+    return np.where(np.isnan(forecast), known[-1], forecast)
 
 
 def shares_of_persistence(frames: Any, forecaster: Any) -> Any:

@@ -86,13 +86,12 @@ class Copy:
         carries_all = len(self._carried) == self._source.fields.count()
 
         def take(batch: list[QgsFeature]) -> None:
-            rows = self._output.rows(list(map(QgsFeature.id, batch)))
-            for feature, own, row in zip(
-                batch, map(self._source.attributes, batch), rows, strict=True
-            ):
-                feature.setAttributes(
-                    (own if carries_all else [own[i] for i in self._carried]) + row
-                )
+            ids = list(map(QgsFeature.id, batch))
+            owns, rows = self._source.attributes(batch, ids), self._output.rows(ids)
+            if not carries_all:
+                owns = [[own[index] for index in self._carried] for own in owns]
+            for feature, own, row in zip(batch, owns, rows, strict=True):
+                feature.setAttributes(own + row)
             add_features(sink, batch)
 
         self._source.in_batches(QgsFeatureRequest(), take, progress)

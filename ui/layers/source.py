@@ -32,7 +32,8 @@ from ...core.job import Job
 from ...core.progress import SILENT, Progress
 from .shapes import geometries_of, shapes_in, wkb_of
 
-_BATCH = 2_000
+# Larger batches are slower, as their features fall out of the cache.
+_BATCH = 250
 _NUMBERS = {float, int, bool}
 _MOMENTS = {QDate, QDateTime, QTime}
 
@@ -100,8 +101,8 @@ class Source:
         geometries: list[Cells] = [np.empty(0, dtype=object)]
 
         def take(batch: list[QgsFeature]) -> None:
-            ids.extend(map(QgsFeature.id, batch))
-            columns = list(zip(*map(self.attributes, batch), strict=True))
+            ids.extend(own_ids := list(map(QgsFeature.id, batch)))
+            columns = list(zip(*self.attributes(batch, own_ids), strict=True))
             for index, column in zip(indices, parts, strict=True):
                 column.append(_cells(columns[index], self.fields[index]))
             if shapes:
@@ -138,15 +139,15 @@ class Source:
         names = self.fields.names() if among is None else among
         return suggest_fields(self.table(names, SILENT, limit=PREVIEW_ROWS).columns)
 
-    def attributes(self, feature: QgsFeature) -> list[Any]:
+    def attributes(self, features: Sequence[QgsFeature], ids: Sequence[int]) -> list[list[Any]]:
         """Without the placeholders, such as "Autogenerate", in an unsaved feature's numbers."""
-        values: list[Any] = feature.attributes()
-        if feature.id() >= 0:
-            return values
-        return [
-            None if field.isNumeric() and type(value) not in _NUMBERS else value
-            for field, value in zip(self.fields, values, strict=True)
-        ]
+        rows: list[list[Any]] = list(map(QgsFeature.attributes, features))
+        for position in np.flatnonzero(np.less(ids, 0)):
+            rows[position] = [
+                None if field.isNumeric() and type(value) not in _NUMBERS else value
+                for field, value in zip(self.fields, rows[position], strict=True)
+            ]
+        return rows
 
 
 def second_table(layer: QgsVectorLayer) -> TableSource:

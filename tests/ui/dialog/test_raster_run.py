@@ -28,8 +28,8 @@ def test_two_rasters_and_a_mask_from_suggestion_to_report(user, tmp_path):
     assert pixels(tmp_path / "land_memberships.tif").shape == (3, 30, 36)
     user.dialog.results.clusters.item(0, 0).setText("Water")
     assert user.new_layer().renderer().classes()[0].label == "1: Water (360)"
-    with gdal.ExceptionMgr(), gdal.Open(str(tmp_path / "land.tif")) as file:
-        assert file.GetRasterBand(1).GetCategoryNames()[1] == "1: Water"
+    with gdal.ExceptionMgr():
+        assert "1: Water" in gdal.Info(str(tmp_path / "land.tif"))
     user.dialog.next_steps.save_report(str(tmp_path / "r.html"))
     wait_until(user.dialog.message.text)
     assert "Each pixel in the colour" in (tmp_path / "r.html").read_text("utf-8")
