@@ -24,7 +24,7 @@ def draw_map(layer: QgsVectorLayer, path: Path) -> None:
     project.addMapLayer(layer)
     layout = QgsPrintLayout(project)
     layout.initializeDefaults()
-    layout.pageCollection().page(0).setPageSize(QgsLayoutSize(200, 170))
+    layout.pageCollection().page(0).setPageSize(QgsLayoutSize(400, 200))
     picture = QgsLayoutItemMap(layout)
     picture.attemptResize(QgsLayoutSize(150, 170))
     picture.zoomToExtent(layer.extent().buffered(layer.extent().width() / 25))
@@ -32,10 +32,11 @@ def draw_map(layer: QgsVectorLayer, path: Path) -> None:
     legend.attemptMove(QgsLayoutPoint(145, 8))
     for item in (picture, legend):
         layout.addLayoutItem(item)
-    settings = QgsLayoutExporter.ImageExportSettings()
-    settings.dpi = 130
-    outcome = QgsLayoutExporter(layout).exportToImage(str(path), settings)
-    if outcome != QgsLayoutExporter.ExportResult.Success:
+    exporter = QgsLayoutExporter(layout)
+    # A legend takes its size when first drawn.
+    exporter.renderPageToImage(0, dpi=30)
+    image = exporter.renderRegionToImage(layout.layoutBounds(ignorePages=True), dpi=130)
+    if not image.save(str(path)):
         raise SystemExit(f"Could not write {path}.")
 
 
