@@ -154,10 +154,8 @@ def zones(
     )
     if outlines is not None and not all(each is None or hasattr(each, "wkb") for each in outlines):
         raise DataError("The boundary must be polygons: a GeoDataFrame, a GeoSeries or Shapely's.")
-    zoning, frame = (
-        request.make(table, outlines, SILENT),
-        require("geopandas", "zones()").GeoDataFrame,
-    )
+    zoning = request.make(table, outlines, SILENT)
+    frame = require("geopandas", "zones()").GeoDataFrame
     made = zoning.zones(request.fields), zoning.samples(request.settings["samples_per_zone"])
     return ZoneFrames(*(frame(columns, geometry=shapes, crs=crs) for columns, shapes in made))
 

@@ -121,10 +121,8 @@ def _way_to_find(
     study: Study, groups: int, grain: Floats, progress: Progress
 ) -> tuple[float | None, str]:
     """A fuzzy fit may rather halve a large group than give a small one its own centre."""
-    search, settings = (
-        Search(study.method, study.rows, replace(study.plan(groups), run_off=False)),
-        study.job.settings,
-    )
+    search = Search(study.method, study.rows, replace(study.plan(groups), run_off=False))
+    settings = study.job.settings
     usual = _tuning(search, settings, progress)
     for m in (usual.m, *(rung for rung in LADDER if rung < usual.m and "m" in settings)):
         fit = search.preview(Tuning(m, usual.easing), progress)

@@ -38,10 +38,8 @@ def run(
     with threads_for(job) as pool:
         if (field := job.settings["by"]) is None:
             return _run_one(job, table, pool, progress, saved[""] if saved else None)
-        table, alone = (
-            _with_numbers(job, table),
-            replace(job, settings={**job.settings, "by": None}),
-        )
+        table = _with_numbers(job, table)
+        alone = replace(job, settings={**job.settings, "by": None})
         groups, results, skipped = split_by(table.columns[field], field), {}, {}
         for done, (group, positions) in enumerate(groups.items()):
             stretch = progress.part(done / len(groups), (done + 1) / len(groups))

@@ -102,11 +102,9 @@ class Neighbourhood:
         return words, near.unweighted(), near.values
 
     def _by_distance(self, rule: str) -> tuple[str, Links]:
-        count, radius, own = (
-            self._settings["neighbour_count"],
-            self._settings["radius"],
-            self._own_distances,
-        )
+        count = self._settings["neighbour_count"]
+        radius = self._settings["radius"]
+        own = self._own_distances
         if own is None:
             places = Places(self._points, self._ground)
             self._places = places.of_row

@@ -47,9 +47,9 @@ class Ground:
     def centres(self, geometries: Cells) -> Floats:
         """Each geometry's centroid. Its parts may lie on both sides of the antimeridian."""
         several = shapely.get_num_geometries(geometries) > 1
-        if self._to_degrees is None or not several.any():
-            return self._centroids(geometries)
         centres = self._centroids(geometries)
+        if self._to_degrees is None or not several.any():
+            return centres
         parts, owners = shapely.get_parts(geometries[several], return_index=True)
         owners, parts = owners[~shapely.is_empty(parts)], parts[~shapely.is_empty(parts)]
         points = self._centroids(parts)

@@ -86,6 +86,9 @@ class Method(ABC):
         """A second stage that begins where the best start ended."""
         return fit
 
+    def is_sample(self, loop: Loop) -> bool:
+        return loop.rows.matrix is not self.matrix
+
     def partition(self, fit: Fit, loop: Loop) -> Partition:
         """Every row's memberships and extra fields, once m is settled."""
         partition = Partition.blank(fit, loop.rows, self.extra_fields)

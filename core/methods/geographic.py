@@ -71,9 +71,6 @@ class Geographic(FCM):
         """Its `earlier` must be `plain`."""
         raise NotImplementedError
 
-    def is_sample(self, loop: Loop) -> bool:
-        return loop.rows.matrix is not self.matrix
-
     def extras(
         self, fit: Fit, block: Block, memberships: Floats, labels: Integers
     ) -> Sequence[Floats]:

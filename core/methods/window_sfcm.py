@@ -39,7 +39,7 @@ class WindowSFCM(FCM):
         complete_matrix(self._lagged)
 
     def refine(self, fit: Fit, loop: Loop, easing: float) -> Fit:
-        lagged = self._lagged if loop.rows.matrix is self.matrix else None
+        lagged = None if self.is_sample(loop) else self._lagged
         return loop.go_on(
             fit,
             SpatialMeans(fit.steps.m, self.settings["beta"], self.settings["geo_weight"], lagged),

@@ -58,10 +58,8 @@ class Star:
     def _regress(self, frames: Floats, smooth: Sequence[Floats], progress: Progress) -> Floats:
         """(k, predictors), by ridge regression weighted with the frame before the target."""
         size = 1 + LAGS * (2 * self._radius + 1) ** 2
-        normal, right = (
-            np.zeros((len(self._centres), size, size)),
-            np.zeros((len(self._centres), size)),
-        )
+        normal = np.zeros((len(self._centres), size, size))
+        right = np.zeros((len(self._centres), size))
         rng, targets = np.random.default_rng(0), range(LAGS, len(frames))
         for done, target in enumerate(targets):
             progress.report(done / len(targets))

@@ -61,14 +61,9 @@ class Pixels(NamedTuple):
         known = np.isfinite(values).all(axis=0) & (True if inside is None else inside)
         if radius:
             values = np.concatenate([values, _neighbour_means(values, known, radius)])
-        own = (
-            np.s_[..., window.top - top :, window.left - left :],
-            np.s_[..., : window.height, : window.width],
-        )
-        values, known = (
-            values[own[0]][own[1]].reshape(len(values), -1),
-            known[own[0]][own[1]].ravel(),
-        )
+        down, across = window.top - top, window.left - left
+        own = np.s_[..., down : down + window.height, across : across + window.width]
+        values, known = values[own].reshape(len(values), -1), known[own].ravel()
         rows, columns = np.arange(window.height) + window.top, np.arange(window.width) + window.left
         numbers = np.add.outer(rows * grid.width, columns).ravel()
         return (

@@ -8,10 +8,9 @@ from ..arrays import Cells
 from ..optional import require
 from .charts import new_figure
 from .colours import NOT_CLUSTERED, cluster_colours
-from .sketch import Image, Sketch
+from .sketch import MOST_OUTLINED, Image, Sketch, stretch_at
 
 _WIDTH, _TALLEST = 8.0, 6.5
-_MOST_OUTLINED = 3_000
 
 
 def map_chart(sketch: Sketch, k: int) -> Any:
@@ -24,10 +23,7 @@ def map_chart(sketch: Sketch, k: int) -> Any:
         return None
     geometries, labels, bounds = geometries[there], labels[there], bounds[there]
     (west, south), (east, north) = bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)
-    # Degrees of longitude shrink towards the poles.
-    stretch = (
-        1 / max(np.cos(np.radians((south + north) / 2)), 0.1) if sketch.shapes.in_degrees else 1
-    )
+    stretch = stretch_at((south + north) / 2) if sketch.shapes.in_degrees else 1
     shape = stretch * (north - south) / (east - west) if east > west else 1
     figure = new_figure(_WIDTH, float(np.clip(_WIDTH * shape, 1.5, _TALLEST)))
     axes = figure.add_subplot(aspect=stretch)
@@ -38,7 +34,7 @@ def map_chart(sketch: Sketch, k: int) -> Any:
     for label in np.unique(labels):
         colour, outline = (
             colours[label],
-            "#00000070" if len(labels) <= _MOST_OUTLINED else colours[label],
+            "#00000070" if len(labels) <= MOST_OUTLINED else colours[label],
         )
         if len(areas := geometries[(labels == label) & (dimensions == 2)]):
             # Normalised, holes run against their shells and stay unfilled.

@@ -14,6 +14,7 @@ from ..data.variables import Exact
 from ..job import Job
 from ..options import Pairs
 from ..progress import Progress
+from ..results.columns import confusion_of
 from ..results.indices import INDICES
 from .charts import MOST_TRAITS, distribution_chart, profile_chart, sweep_chart
 from .colours import NOT_CLUSTERED, cluster_colours
@@ -190,9 +191,9 @@ def _findings(result: Result) -> Iterator[Markup]:
 
 def _uncertain(result: Result) -> Iterator[Markup]:
     rows, memberships = result.rows, result.memberships
-    second, largest = np.sort(memberships, axis=1)[:, -2:].T
-    doubtful = np.flatnonzero(1 - (largest - second) > _UNCERTAIN)
-    worst = doubtful[np.argsort((largest - second)[doubtful], kind="stable")[:_ROWS_LISTED]]
+    confusion = confusion_of(memberships.T)
+    doubtful = np.flatnonzero(confusion > _UNCERTAIN)
+    worst = doubtful[np.argsort(-confusion[doubtful], kind="stable")[:_ROWS_LISTED]]
     yield tag("h2", f"Uncertain {rows.noun}s")
     yield tag(
         "p",

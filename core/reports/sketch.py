@@ -1,5 +1,6 @@
 """What a report's map is drawn from."""
 
+import math
 from dataclasses import dataclass
 
 from ..arrays import Integers
@@ -7,6 +8,13 @@ from ..data.table import Shapes
 
 # A page has no room to show more.
 _MOST_DRAWN = 60_000
+# With more features than this, outlines would hide the colours.
+MOST_OUTLINED = 3_000
+
+
+def stretch_at(latitude: float) -> float:
+    """A degree's height over its width, as degrees of longitude shrink towards the poles."""
+    return 1 / max(math.cos(math.radians(latitude)), 0.1)
 
 
 def drawing_step(count: int) -> int:

@@ -79,17 +79,13 @@ class Measures:
         variances[sizes == 0] = np.inf
 
         def weighted(block: Block) -> tuple[float, float]:
-            labels, others = (
-                partition.labels[block.span],
-                partition.memberships[:, block.span].copy(),
-            )
+            labels = partition.labels[block.span]
+            others = partition.memberships[:, block.span].copy()
             at_own, size = labels * len(labels) + np.arange(len(labels)), sizes[labels]
             distances = squared_distances(block, means)
             distances += variances[:, None]
-            within, largest = (
-                distances.take(at_own) * size / np.maximum(size - 1, 1),
-                others.take(at_own),
-            )
+            within = distances.take(at_own) * size / np.maximum(size - 1, 1)
+            largest = others.take(at_own)
             distances.put(at_own, np.inf)
             others.put(at_own, 0)
             ratio, lead = within / distances.min(axis=0), largest - others.max(axis=0)
@@ -104,10 +100,8 @@ class Measures:
         partition = self._partition
 
         def sums(block: Block) -> list[Floats]:
-            u, distances = (
-                partition.memberships[:, block.span],
-                squared_distances(block, partition.fit.centres),
-            )
+            u = partition.memberships[:, block.span]
+            distances = squared_distances(block, partition.fit.centres)
             logs = np.log(np.maximum(u, _SMALLEST_MEMBERSHIP))
             dot = partial(np.einsum, "jr,jr->j")
             pull = np.exp(partition.fit.steps.m * logs)

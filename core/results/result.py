@@ -46,11 +46,9 @@ class Result(Clustering):
         """`names` are those of the model, if one was applied."""
         super().__init__(study.job, study.table)
         self._kept, self.partition = study.kept, partition
-        self._tuning, self._stages, self._learned = (
-            choice.tuning,
-            choice.fit.stages(),
-            study.learned.values,
-        )
+        self._tuning = choice.tuning
+        self._stages = choice.fit.stages()
+        self._learned = study.learned.values
         self.from_model = names is not None
         if names is not None:
             self.names = list(names)

@@ -64,10 +64,8 @@ def _valleys(block: Block, labels: Integers, k: int) -> tuple[Floats, Mask, Mask
     # In units of the scatter within clusters: scaling by that of all rows distorts their shapes.
     scatter = (block.features - means.T[:, labels]) ** 2 @ block.weights / sizes.sum()
     units = np.sqrt(scatter + _LEAST_SCATTER * block.features.var(axis=1) + TINY)
-    means, block = (
-        means / units,
-        Block.of_points(block.features.T / units)._replace(weights=block.weights),
-    )
+    means = means / units
+    block = Block.of_points(block.features.T / units)._replace(weights=block.weights)
     distances, lengths = (
         squared_distances(each, means) for each in (block, Block.of_points(means))
     )

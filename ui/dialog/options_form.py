@@ -12,7 +12,7 @@ from qgis.PyQt.QtWidgets import QFormLayout, QLabel, QWidget
 from ...core.errors import OptionError
 from ...core.options import Option
 from .editors import editor_for
-from .widgets import set_row_shown, side_by_side, with_help
+from .widgets import one_cell, set_row_shown, with_help
 
 
 class _Row(NamedTuple):
@@ -87,11 +87,8 @@ class OptionsForm(QObject):
         editor.follow(*self._context)
         editor.edited.connect(self._edited)
         if companion := self._beside.get(option.name):
-            field, layout = QWidget(), side_by_side(editor, companion)
-            layout.setContentsMargins(0, 0, 0, 0)
-            layout.setStretch(0, 1)
-            field.setLayout(layout)
-            field.setFocusProxy(editor)
+            field = one_cell(editor, companion)
+            field.layout().setStretch(0, 1)
         return _Row(option, with_help(QLabel(option.label), option.help), editor, field)
 
     def _lay_out(self) -> None:

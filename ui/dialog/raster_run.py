@@ -9,7 +9,7 @@ from qgis.PyQt.QtWidgets import QWidget
 from ...core.data.table import Table
 from ...core.errors import Cancelled
 from ...core.progress import Progress
-from ...core.raster.classifying import fit_sample, sample_of
+from ...core.raster.classifying import sample_of
 from ...core.results.columns import CONFUSION
 from ...core.results.result import Result
 from ..destinations import (
@@ -21,7 +21,7 @@ from ..destinations import (
 )
 from ..rasters.looks import style_output
 from ..rasters.stack import Stack, bands_of, gdal_errors
-from ..rasters.writing import CLASSES, MEMBERSHIPS, write_clusters
+from ..rasters.writing import CLASSES, MEMBERSHIPS, cluster_to_files
 from .outcome import RasterOutcome
 from .question import may_overwrite
 from .request import RasterRequest
@@ -66,13 +66,7 @@ class RasterRun(Run):
                 for path in paths.values():
                     undo.enter_context(restored_on_failure(path))
                 with gdal_errors():
-                    stack = self._stack()
-                    result = fit_sample(
-                        self.job,
-                        sample_of(stack, self.job, progress.part(0, 0.15)),
-                        progress.part(0.15, 0.25),
-                    )
-                    return result, write_clusters(stack, result, paths, progress.part(0.25, 1))
+                    return cluster_to_files(self._stack(), self.job, paths, progress)
 
         self.in_background(work, lambda made: self._load(paths, *made))
 

@@ -29,7 +29,7 @@ from .groups import GroupList
 from .options_form import OptionsForm
 from .raster_inputs import RasterInputs
 from .request import RasterRequest, VectorRequest
-from .widgets import button, paragraph, set_row_shown, side_by_side, with_help
+from .widgets import button, one_cell, paragraph, set_row_shown, side_by_side, with_help
 
 _SETTINGS_KEY = "spatialclust/dialog"
 
@@ -137,7 +137,7 @@ class SetupPage(QgsScrollArea):
 
         self._form = form = QFormLayout()
         form.addRow("&Layer", self.layers)
-        form.addRow("", _one_of(self.selected_only, self.raster))
+        form.addRow("", one_cell(self.selected_only, self.raster))
         form.addRow("&Fields", self.fields)
         method_box = QWidget()
         method_box.setFocusProxy(self.methods)
@@ -152,7 +152,7 @@ class SetupPage(QgsScrollArea):
             self.suggestion_wanted.emit,
         )
         self.basic = OptionsForm(form, beside={"k": self.suggest_button})
-        form.addRow("&Write results to", _one_of(self.destination, self.raster.output))
+        form.addRow("&Write results to", one_cell(self.destination, self.raster.output))
 
         self.advanced_box = with_help(
             QgsCollapsibleGroupBox("Advanced"),
@@ -251,15 +251,6 @@ class SetupPage(QgsScrollArea):
         """Folded away, a remembered option would otherwise act unseen."""
         changed = len(self.advanced.entries())
         self.advanced_box.setTitle(f"Advanced ({changed} changed)" if changed else "Advanced")
-
-
-def _one_of(*widgets: QWidget) -> QWidget:
-    """One cell of a form for widgets that take turns."""
-    cell, layout = QWidget(), side_by_side(*widgets)
-    layout.setContentsMargins(0, 0, 0, 0)
-    cell.setLayout(layout)
-    cell.setFocusProxy(widgets[0])
-    return cell
 
 
 def _list_methods(box: QComboBox) -> None:

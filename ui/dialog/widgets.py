@@ -41,6 +41,15 @@ def side_by_side(*widgets: QWidget | None) -> QHBoxLayout:
     return layout
 
 
+def one_cell(*widgets: QWidget) -> QWidget:
+    """For widgets that share a row of a form, or take turns in it."""
+    cell, layout = QWidget(), side_by_side(*widgets)
+    layout.setContentsMargins(0, 0, 0, 0)
+    cell.setLayout(layout)
+    cell.setFocusProxy(widgets[0])
+    return cell
+
+
 def set_row_shown(form: QFormLayout, row: int | None, label: QLabel, field: QWidget) -> None:
     """Put a row at `row`, or take it out. On Qt 5 a row that is merely hidden leaves a gap."""
     if form.getWidgetPosition(field)[0] not in (-1, row):

@@ -18,7 +18,7 @@ from .source import Source
 class Output:
     def __init__(self, result: Clustering) -> None:
         self.result, self.run = result, uuid4().hex
-        self.ids = np.asarray(result.rows.ids)
+        self.ids = result.rows.as_array
         self._columns = result.columns()
         self.names = list(self._columns)
         # Drafted now, as the legend will want them on the main thread.

@@ -21,12 +21,11 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ...core.reports.colours import CONFUSION_COLOURS, NOT_CLUSTERED, cluster_colours
+from ...core.reports.sketch import MOST_OUTLINED
 from ...core.results.columns import CLUSTER, CONFUSION, MEMBERSHIP, MOVED, STABILITY, TYPICALITY
 from .legend import Legend
 
 _OUTLINE = QColor(50, 50, 50, 110)
-# With more features than this, outlines would hide the colours.
-_MOST_OUTLINED = 3_000
 _NOT_CLUSTERED_LABEL = "Not clustered"
 
 Symbols = Callable[[str], QgsSymbol]
@@ -45,7 +44,7 @@ class Look:
         return f"SpatialClust: {self.title.lower()}"
 
     def renderer(self, legend: Legend, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
-        return self.build(legend, partial(_symbol, geometry, crowded=legend.count > _MOST_OUTLINED))
+        return self.build(legend, partial(_symbol, geometry, crowded=legend.count > MOST_OUTLINED))
 
 
 def _symbol(geometry: Qgis.GeometryType, colour: str, *, crowded: bool) -> QgsSymbol:
@@ -85,10 +84,8 @@ def _fading(opacity: str) -> Builder:
 
     def build(legend: Legend, symbols: Symbols) -> QgsFeatureRenderer:
         def fading(colour: str) -> QgsSymbol:
-            symbol, percent = (
-                symbols(colour),
-                QgsProperty.fromExpression(opacity.format(k=legend.k)),
-            )
+            symbol = symbols(colour)
+            percent = QgsProperty.fromExpression(opacity.format(k=legend.k))
             symbol.setDataDefinedProperty(QgsSymbol.Property.Opacity, percent)
             return symbol
 

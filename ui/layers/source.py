@@ -127,10 +127,8 @@ class Source:
         self, crs: QgsCoordinateReferenceSystem, context: QgsCoordinateTransformContext
     ) -> list[bytes]:
         """Every geometry as WKB, in another CRS."""
-        request, blobs = (
-            QgsFeatureRequest().setNoAttributes().setDestinationCrs(crs, context),
-            list[bytes](),
-        )
+        request = QgsFeatureRequest().setNoAttributes().setDestinationCrs(crs, context)
+        blobs = list[bytes]()
         self.in_batches(request, lambda batch: blobs.extend(filter(None, wkb_of(batch))), SILENT)
         return blobs
 

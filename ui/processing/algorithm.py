@@ -17,7 +17,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ...core.data.table import TableSource
 from ...core.errors import OUT_OF_MEMORY, Cancelled, DataError, SpatialClustError
-from ...core.options import Option
+from ...core.options import Option, read_options
 from .. import ICON_PATH
 from ..destinations import location_of, refuse_collisions, refuse_open
 from ..layers.source import Source
@@ -81,6 +81,9 @@ class Algorithm(QgsProcessingAlgorithm):
             for name, definition in definitions.items()
             if definition is not None
         }
+
+    def settings(self, call: Call, options: Sequence[Option]) -> dict[str, Any]:
+        return read_options(options, self.given(call, options), self.title)
 
     def source_for(
         self, name: str, parameters: dict[str, Any], context: QgsProcessingContext

@@ -20,7 +20,7 @@ from ...core.job import Job
 from ...core.methods import METHODS, options_of_any_method
 from ...core.methods.base import Method
 from ...core.methods.shared_options import CLUSTERS
-from ...core.options import Choice, Option, read_options
+from ...core.options import Choice, Option
 from ...core.reports.page import sweep_page
 from .algorithm import Algorithm
 from .call import Call
@@ -70,7 +70,7 @@ class Sweeping(Algorithm):
         self.addOutput(QgsProcessingOutputString("REASON", "Reason"))
 
     def sweep(self, call: Call, job: Job, table: Table) -> dict[str, Any]:
-        fewest, most = read_options(_RANGE, self.given(call, _RANGE), self.title).values()
+        fewest, most = self.settings(call, _RANGE).values()
         found = sweep(job, range(fewest, most + 1), table, call.progress.part(0.2, 1))
         call.feedback.pushInfo(found.reason)
         outputs = {
@@ -99,7 +99,7 @@ class ChooseK(VectorAlgorithm, Sweeping):
         self.add_sweep(o for o in options_of_any_method() if o.name not in NOT_FOR_SWEEPS)
 
     def execute(self, call: Call) -> dict[str, Any]:
-        method = METHODS[self._method.read(self.given(call, [self._method])["method"])]
+        method = METHODS[self.settings(call, [self._method])["method"]]
         options = self.given(call, method.options())
         job = Job.create(method, call.strings(FIELDS), options, self.source.fields.names())
         return self.sweep(call, job, self.source.table_for(job, call.progress.part(0, 0.2)))

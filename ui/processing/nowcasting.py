@@ -17,7 +17,6 @@ from ...core.nowcast.forecasting import (
     forecast,
     frames_needed,
 )
-from ...core.options import read_options
 from ...core.raster.grid import Window
 from ...core.reports.backtest import verdict, write_backtest
 from ..rasters.looks import style_like
@@ -53,16 +52,14 @@ class Nowcast(RasterAlgorithm):
         self._renderer = latest.renderer().clone()
 
     def execute(self, call: Call) -> dict[str, Any]:
-        settings = read_options(NOWCAST_OPTIONS, self.given(call, NOWCAST_OPTIONS), self.title)
+        settings = self.settings(call, NOWCAST_OPTIONS)
         if self._has_channels and not self.chosen_bands(call):
             raise DataError(
                 "The rasters have several bands each, which may be channels and not times. "
                 "Give the numbers of the frames in Bands, such as 1, 3, 5."
             )
-        stack, bands = (
-            self.stack(call),
-            (self.chosen_bands(call) or self.band_names)[-frames_needed(settings) :],
-        )
+        stack = self.stack(call)
+        bands = (self.chosen_bands(call) or self.band_names)[-frames_needed(settings) :]
         check_size(len(bands), stack.height, stack.width)
         outputs = {OUTPUT: call.geotiff(OUTPUT)}
         frames = as_frames(stack.read(bands, Window(0, 0, stack.width, stack.height)), settings)

@@ -55,13 +55,8 @@ class RasterAlgorithm(Algorithm):
         self, name: str, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> list[QgsRasterLayer]:
         given = parameters.get(name) or []
-        given = (
-            given.split(";")
-            if isinstance(given, str)
-            else given
-            if isinstance(given, list)
-            else [given]
-        )
+        if not isinstance(given, list):
+            given = given.split(";") if isinstance(given, str) else [given]
         # One by one, as QGIS's list keeps neither the order nor the ones that it cannot open.
         layers = [self.parameterAsRasterLayer({name: each}, name, context) for each in given]
         if None in layers:

@@ -11,12 +11,12 @@ from ...core.choosing import NOT_FOR_SWEEPS
 from ...core.job import Job
 from ...core.methods import options_of_any_method
 from ...core.options import Option
-from ...core.raster.classifying import fit_sample, sample_of
+from ...core.raster.classifying import sample_of
 from ...core.raster.request import RASTER_METHODS, job_of_model, raster_job, suits_rasters
 from ...core.results.columns import CONFUSION
 from ...core.results.model import Fitted, load_model
 from ..rasters.looks import style_output
-from ..rasters.writing import CLASSES, MEMBERSHIPS, image_of, write_clusters
+from ..rasters.writing import CLASSES, MEMBERSHIPS, cluster_to_files, image_of
 from .call import Call
 from .choosing import Sweeping, method_choice
 from .findings import Findings
@@ -34,7 +34,7 @@ def _options() -> list[Option]:
 
 class _FromSettings(RasterAlgorithm):
     def job(self, call: Call) -> Job:
-        method = RASTER_METHODS[_METHOD.read(self.given(call, [_METHOD])[_METHOD.name])]
+        method = RASTER_METHODS[self.settings(call, [_METHOD])["method"]]
         bands = self.chosen_bands(call) or self.band_names
         return raster_job(method, bands, self.given(call, method.options()), self.band_names)
 
@@ -52,13 +52,7 @@ class _Classifying(RasterAlgorithm, Findings):
     ) -> dict[str, Any]:
         stack, wanted = self.stack(call), [name for name in _OUTPUTS if call.destination(name)]
         paths = {name: call.geotiff(name) for name in wanted}
-        result = fit_sample(
-            job,
-            sample_of(stack, job, call.progress.part(0, 0.15)),
-            call.progress.part(0.15, 0.25),
-            saved,
-        )
-        sizes = write_clusters(stack, result, paths, call.progress.part(0.25, 0.95))
+        result, sizes = cluster_to_files(stack, job, paths, call.progress.part(0, 0.95), saved)
         outputs = self.report_findings(call, result, lambda: image_of(paths[CLASSES]))
         for name, path in paths.items():
             call.style(path, partial(style_output, output=name, result=result, sizes=sizes))

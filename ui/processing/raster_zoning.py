@@ -12,7 +12,6 @@ from qgis.core import (
 
 from ...core.errors import DataError
 from ...core.optional import require
-from ...core.options import read_options
 from ...core.zones.options import ZONE_OPTIONS
 from ..rasters.stack import bands_of
 from ..rasters.writing import MEMBERSHIPS
@@ -65,11 +64,9 @@ class MakeZonesFromRaster(RasterAlgorithm, ZoneOutputs):
             require(package, "Making zones")
         from ..rasters.zoning import RasterZoning
 
-        settings = read_options(_OPTIONS, self.given(call, _OPTIONS), self.title)
-        stack, (classes, *memberships) = (
-            self.stack(call, [*self.bands, *self._values]),
-            self.band_names,
-        )
+        settings = self.settings(call, _OPTIONS)
+        stack = self.stack(call, [*self.bands, *self._values])
+        classes, *memberships = self.band_names
         zoning = RasterZoning(
             stack, classes, memberships, settings["min_area"], call.progress.part(0, 0.9)
         )

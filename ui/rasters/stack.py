@@ -215,10 +215,8 @@ class Stack:
         return self._aligned[band.name][1]
 
     def _require_overlap(self, band: Band, file: gdal.Dataset) -> None:
-        ours, theirs = (
-            _extent(self.transform, self.width, self.height),
-            _extent(_transform_of(file), file.RasterXSize, file.RasterYSize),
-        )
+        ours = _extent(self.transform, self.width, self.height)
+        theirs = _extent(_transform_of(file), file.RasterXSize, file.RasterYSize)
         try:
             overlap = (
                 QgsCoordinateTransform(self.crs, band.crs, QgsCoordinateTransformContext())

@@ -6,13 +6,15 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 from osgeo import gdal
 
-from ...core.arrays import Floats
+from ...core.arrays import Cells, Floats
+from ...core.job import Job
 from ...core.progress import Progress
-from ...core.raster.classifying import classify
+from ...core.raster.classifying import classify, fit_sample, sample_of
 from ...core.reports.colours import cluster_colours
-from ...core.reports.sketch import Image
+from ...core.reports.sketch import Image, stretch_at
 from ...core.results.clustering import Clustering
 from ...core.results.columns import CLUSTER, CONFUSION, confusion_of, member_field
+from ...core.results.model import Fitted
 from ...core.results.result import Result
 from .stack import Stack, gdal_errors
 
@@ -44,7 +46,20 @@ def _geotiff(
         yield dataset
 
 
-def write_clusters(
+def cluster_to_files(
+    stack: Stack,
+    job: Job,
+    paths: Mapping[str, str],
+    progress: Progress,
+    saved: Mapping[str, Fitted] | None = None,
+) -> tuple[Result, list[int]]:
+    """The fit on a sample, and each cluster's size over the whole raster."""
+    sample = sample_of(stack, job, progress.part(0, 0.15))
+    result = fit_sample(job, sample, progress.part(0.15, 0.25), saved)
+    return result, _write_clusters(stack, result, paths, progress.part(0.25, 1))
+
+
+def _write_clusters(
     stack: Stack, result: Result, paths: Mapping[str, str], progress: Progress
 ) -> list[int]:
     """Write those of the classes, memberships and confusion that have a path; return the sizes."""
@@ -64,14 +79,9 @@ def write_clusters(
         _describe_classes(files[CLASSES].GetRasterBand(1), result)
         for window, labels, memberships in classify(stack, result, progress):
             sizes += np.bincount(labels.ravel(), minlength=len(sizes))
+            made: dict[str, Cells] = {CLASSES: labels, MEMBERSHIPS: memberships}
             for name, file in files.items():
-                values = (
-                    labels
-                    if name == CLASSES
-                    else memberships
-                    if name == MEMBERSHIPS
-                    else confusion_of(memberships)
-                )
+                values = confusion_of(memberships) if name == CONFUSION else made[name]
                 file.WriteArray(values, window.left, window.top)
                 # Or GDAL's cache would hold every tile until the end.
                 file.FlushCache()
@@ -100,11 +110,8 @@ def image_of(path: str) -> Image:
         )
         _, across, _, top, _, down = file.GetGeoTransform()
         crs = file.GetSpatialRef()
-        stretch = (
-            1 / max(np.cos(np.radians(top + down * file.RasterYSize / 2)), 0.1)
-            if crs and crs.IsGeographic()
-            else 1
-        )
+        middle = top + down * file.RasterYSize / 2
+        stretch = stretch_at(middle) if crs and crs.IsGeographic() else 1
         return Image(
             file.ReadAsArray(buf_xsize=width, buf_ysize=height),
             stretch * abs(down / across) if across and down else 1,
