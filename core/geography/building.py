@@ -55,7 +55,7 @@ class Neighbourhood:
             self._ground = Ground(table.shapes)
             points = self._ground.centres(self._shapes)
             self._order = spatial_order(points)
-            self._rows, self._points = self._rows[self._order], points[self._order]
+            self._rows, self._points = self._rows[self._order], points.take(self._order, axis=0)
         self._own_distances = self._read("distances", "Distances")
         self.rule, self._links, self._distances = self._find()
 
